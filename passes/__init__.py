@@ -15,7 +15,6 @@ from ._engine import calling, execute, findings_by, finished, overview_by, rejec
 from ._finding import SEVERITIES, Finding, Gain, Severity, Skipped
 from ._options import Option, as_text, configure, options_of
 from ._overview import TOPICS, Breakdown, Contribution, Figure, Missing, Share
-from ._profile import traced_programs
 from ._translated import as_read_by
 
 __all__ = [
@@ -57,7 +56,6 @@ __all__ = [
     "reject",
     "run_pass",
     "run_without_module",
-    "traced_programs",
     "why_not",
 ]
 

@@ -9,7 +9,8 @@ import streamlit as st
 from ..ir import File, PassLensError
 from ..ir.dumps.runs import run_of
 from ..ir.samples import Sample, all_samples, find_sample
-from ..passes import configure, find_pass, traced_programs
+from ..passes import configure, find_pass
+from ..passes._profile import traced_programs
 from ..review.lessons import find_lesson
 from ..review.saved import Review, is_review, read_review, review_at
 from ..review.view import Query, View

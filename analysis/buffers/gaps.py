@@ -12,7 +12,7 @@ _BITS_PER_BAND = 6  # lifetimes within a factor of 64 of each other are searched
 class Gaps:
     """Lifetimes are banded by length and sorted by start, so those that can overlap one form a window in each band."""
 
-    def __init__(self, lifetimes: Sequence[Sequence[tuple[int, int]]]) -> None:
+    def __init__(self, lifetimes: Sequence[Sequence[tuple[int, int]]], highest: int) -> None:
         self._lifetimes = lifetimes
         rows = sorted(
             ((last - first).bit_length() // _BITS_PER_BAND, first, last, k)
@@ -29,28 +29,31 @@ class Gaps:
             start = self._bands[-1][1] if self._bands else 0
             self._bands.append((start, start + len(lengths), max(lengths)))
         self._lasts = np.full(len(rows), -1, np.int32)  # -1 until it is placed, so that it overlaps nothing
-        self._edges = np.zeros((2, len(rows)), np.int64)  # bottoms and tops
-        self._floor = np.zeros((2, 1), np.int64)
+        # Narrow numbers sort twice as fast.
+        signed, self._unsigned = (np.int32, np.uint32) if highest < 2**31 else (np.int64, np.uint64)
+        self._bottoms, self._tops, self._floor = (np.zeros(count, signed) for count in (len(rows), len(rows), 1))
 
     def take(self, k: int, bottom: int, top: int) -> None:
         for row, last in self._rows_of[k]:
-            self._lasts[row], self._edges[0, row], self._edges[1, row] = last, bottom, top
+            self._lasts[row], self._bottoms[row], self._tops[row] = last, bottom, top
 
     def smallest(self, k: int, size: int) -> tuple[int, int | None]:
         """The offset and size of the smallest gap that fits, the lowest of equals; or the top, and None."""
-        found = [self._floor]
+        all_bottoms, all_tops = [self._floor], [self._floor]
         for first, last in self._lifetimes[k]:
             for start, end, longest in self._bands:
                 low = bisect_left(self._firsts, first - longest, start, end)
                 high = bisect_right(self._firsts, last, low, end)
                 if low < high:
-                    found.append(self._edges[:, low:high].compress(self._lasts[low:high] >= first, axis=1))
+                    overlaps = self._lasts[low:high] >= first
+                    all_bottoms.append(self._bottoms[low:high][overlaps])
+                    all_tops.append(self._tops[low:high][overlaps])
         # With bottoms and tops sorted apart, a gap lies wherever the next bottom is above the top before it.
-        edges = np.concatenate(found, axis=1)
-        edges.sort()
-        tops = edges[1]
-        spare = edges[0, 1:] - tops[:-1] - size
+        bottoms, tops = np.concatenate(all_bottoms), np.concatenate(all_tops)
+        bottoms.sort()
+        tops.sort()
+        spare = bottoms[1:] - tops[:-1] - size
         # As unsigned numbers, the gaps that are too small come after all that fit.
-        if len(spare) and spare[best := spare.view(np.uint64).argmin()] >= 0:
+        if len(spare) and spare[best := spare.view(self._unsigned).argmin()] >= 0:
             return int(tops[best]), int(spare[best]) + size
         return int(tops[-1]), None

@@ -1,7 +1,7 @@
 """XLA's heap simulation: offsets for temporaries by best fit, in two orders, of which the better is kept."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -41,36 +41,39 @@ def best_heap(requests: Sequence[Request], alignment: int, report: Report | None
     if sum(request.size + alignment for request in requests) > _LARGEST_HEAP:
         raise InvalidModule("The temporaries add up to more than 2^62 bytes, which no address space holds.")
     # XLA measures a duration in allocate and free events, not in instructions. A tick's allocations come first.
-    events = sorted(
-        (tick, is_free, k, nth)
-        for k, request in enumerate(requests)
-        for nth, lifetime in enumerate(request.lifetimes)
-        for is_free, tick in enumerate(lifetime)
-    )
-    clock = {event[1:]: time for time, event in enumerate(events)}
+    ticks = [tick for request in requests for first, last in request.lifetimes for tick in (2 * first, 2 * last + 1)]
+    clock = [0] * len(ticks)
+    for time, event in enumerate(sorted(range(len(ticks)), key=ticks.__getitem__)):
+        clock[event] = time
+    starts = [0, *accumulate(2 * len(request.lifetimes) for request in requests)]  # of each request's events
 
     def spatial(k: int) -> tuple[int, int]:
-        return -requests[k].size, clock[0, k, 0] - clock[1, k, 0]
+        return -requests[k].size, clock[starts[k]] - clock[starts[k] + 1]
 
     def temporal(k: int) -> tuple[int, int]:
-        size, lifetimes = requests[k]
-        return clock[0, k, 0] - max(clock[1, k, nth] for nth in range(len(lifetimes))), -size
+        return clock[starts[k]] - max(clock[starts[k] + 1 : starts[k + 1] : 2]), -requests[k].size
 
-    orders = {key.__name__: sorted(range(len(requests)), key=key) for key in (spatial, temporal)}
-    best = _place(requests, orders["spatial"], "spatial", alignment, _LARGEST_HEAP, report)
+    def placed(order: Callable[[int], tuple[int, int]], limit: int) -> Heap | None:
+        return _place(requests, sorted(range(len(requests)), key=order), order.__name__, alignment, limit, report)
+
+    best = placed(spatial, _LARGEST_HEAP)
     assert best
-    return _place(requests, orders["temporal"], "temporal", alignment, best.size - 1, report) or best
+    return (best.size > _most_live(requests) and placed(temporal, best.size - 1)) or best
 
 
 def gapless_heap(requests: Sequence[Request]) -> Heap:
-    """The least that any placement could need, with no offsets chosen."""
+    """With no offsets chosen."""
+    return Heap(_most_live(requests), [Placement(k, 0, None) for k in range(len(requests))])
+
+
+def _most_live(requests: Sequence[Request]) -> int:
+    """The least that any placement could need."""
     changes: Counter[int] = Counter()
     for request in requests:
         for first, last in request.joined():
             changes[first] += request.size
             changes[last + 1] -= request.size
-    size = max(accumulate(changes[tick] for tick in sorted(changes)), default=0)
-    return Heap(size, [Placement(k, 0, None) for k in range(len(requests))])
+    return max(accumulate(changes[tick] for tick in sorted(changes)), default=0)
 
 
 def aligned(size: int, alignment: int) -> int:
@@ -83,17 +86,17 @@ def _place(
     """None as soon as the heap passes `limit`."""
     from .gaps import Gaps  # numpy is slow to import, and most callers need no offsets
 
-    gaps = Gaps([request.joined() for request in requests])
+    units = [aligned(request.size, alignment) // alignment for request in requests]
+    gaps = Gaps([request.joined() for request in requests], highest=sum(units))
     heap_size, placements = 0, []
     for done, k in enumerate(order):
         if report and not done % 1024:
             report(f"Placing temporaries in {name} order", done, len(order))
-        size = requests[k].size
-        offset, gap = gaps.smallest(k, size) if size else (0, None)
-        placements.append(Placement(k, offset, gap))
-        heap_size = max(heap_size, offset + size)
+        bottom, gap = gaps.smallest(k, units[k]) if units[k] else (0, None)
+        placements.append(Placement(k, bottom * alignment, gap and gap * alignment))
+        heap_size = max(heap_size, bottom * alignment + requests[k].size)
         if heap_size > limit:
             return None
-        if size:
-            gaps.take(k, offset, aligned(offset + size, alignment))
+        if units[k]:
+            gaps.take(k, bottom, bottom + units[k])
     return Heap(heap_size, placements, name)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from ...ir import Index, Module, Op
@@ -36,6 +37,7 @@ class Sharing:
     def __init__(self, module: HloModule) -> None:
         self._module = module
         self._gpu_rules = not is_for_cpu(module)
+        self._passes_through = cache(partial(_passes_through, self._gpu_rules))
 
     def in_place(self, op: Op) -> Sequence[InPlace]:
         """The parts of `op`'s result that are updates of an operand."""
@@ -97,32 +99,34 @@ class Sharing:
         return found
 
     def _flows_through(self, op: Op, index: Index, operands: Sequence[int]) -> bool:
-        """Whether each element of the operand is read only to compute the same element of this output."""
-        body = self._body(op)
-        if body is None or body.root is None or max(operands) >= len(body.parameters):
-            return False
-        output = _through_tuples(body, body.root, index)[0]
-        sorts = self._gpu_rules and output.kind == "sort"
         # That emitter has read all of its input before it writes another output.
-        reduces_first = self._gpu_rules and op.attributes.get("kind") == "kInput"
+        reduces_first = self._gpu_rules and "kInput" in attribute_text(op) and op.attributes.get("kind") == "kInput"
+        body = self._body(op)
+        return body is not None and self._passes_through(self._module.twin(body), index, (*operands,), reduces_first)
 
-        def readers(inner: Op) -> list[Op]:
-            users = () if sorts and inner is output else body.users.get(inner.name, ())
-            unharmed = (user for user in users if not (reduces_first and user.kind == "reduce"))
-            return [user for user in unharmed if not (user is body.root and user.kind == "tuple")]
 
-        seen = set()
-        for inner in depth_first([body.parameters[k] for k in operands], readers):
-            keeps_places = inner.kind in ELEMENTWISE or (self._gpu_rules and inner.kind == "bitcast")
-            if not (keeps_places or inner.kind == "parameter" or (sorts and inner is output)):
-                return False
-            seen.add(inner)
-        if sorts and any(
-            body.by_name.get(name) in seen for k, name in enumerate(output.operands) if k != (*index, 0)[0]
-        ):
+def _passes_through(gpu_rules: bool, body: Computation, index: Index, operands: Index, reduces_first: bool) -> bool:
+    """Whether each element of these operands is read only to compute the same element of this output."""
+    if body.root is None or max(operands) >= len(body.parameters):
+        return False
+    output = _through_tuples(body, body.root, index)[0]
+    sorts = gpu_rules and output.kind == "sort"
+
+    def readers(inner: Op) -> list[Op]:
+        users = () if sorts and inner is output else body.users.get(inner.name, ())
+        unharmed = (user for user in users if not (reduces_first and user.kind == "reduce"))
+        return [user for user in unharmed if not (user is body.root and user.kind == "tuple")]
+
+    seen = set()
+    for inner in depth_first([body.parameters[k] for k in operands], readers):
+        keeps_places = inner.kind in ELEMENTWISE or (gpu_rules and inner.kind == "bitcast")
+        if not (keeps_places or inner.kind == "parameter" or (sorts and inner is output)):
             return False
-        reached = sum(body.by_name.get(name) in seen for name in body.root.operands) if body.root.kind == "tuple" else 1
-        return output in seen and (self._gpu_rules or reached == 1)
+        seen.add(inner)
+    if sorts and any(body.by_name.get(name) in seen for k, name in enumerate(output.operands) if k != (*index, 0)[0]):
+        return False
+    reached = sum(body.by_name.get(name) in seen for name in body.root.operands) if body.root.kind == "tuple" else 1
+    return output in seen and (gpu_rules or reached == 1)
 
 
 def is_for_cpu(module: Module) -> bool:

@@ -55,8 +55,13 @@ class Value:
 
     def walk(self) -> Iterator[tuple[Index, Value]]:
         whole: tuple[Index, Value] = (), self
-        for index, value in walk_tree([whole], lambda at: [((*at[0], k), v) for k, v in enumerate(at[1].elements)]):
+        for index, value in walk_tree([whole], _elements_of) if self.elements else [whole]:
             yield index, value.resolved()
+
+
+def _elements_of(placed: tuple[Index, Value]) -> list[tuple[Index, Value]]:
+    index, value = placed
+    return [((*index, k), element) for k, element in enumerate(value.elements)]
 
 
 class Bond(NamedTuple):

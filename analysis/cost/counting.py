@@ -159,9 +159,11 @@ class WorkCounter:
     def _of_fusion(self, op: Op) -> Work:
         operand_sizes(op)  # refuses an undefined operand
         body = self._body(op)
-        if (work := self._fusions.get(form := form_of(self.module, body))) is None:
-            self._count_fusion(tally := _Tally(), body)
-            work = self._fusions[form] = tally.work()
+        if (work := self._fusions.get(twin := self.module.twin(body))) is None:
+            if (work := self._fusions.get(form := form_of(self.module, body))) is None:
+                self._count_fusion(tally := _Tally(), body)
+                work = tally.work()
+            self._fusions[twin] = self._fusions[form] = work
         return work
 
     def _count_alone(self, tally: _Tally, op: Op, kind: str, result: Size) -> None:

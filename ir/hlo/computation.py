@@ -38,11 +38,12 @@ class Computation(Region):
     """One in XLA's own layout holds only its own text, and is the same object in all live modules that have it."""
 
     _body: Body | None = None
+    is_printed = True  # False if the general reader had to take it
     labels: Sequence[str] = ()  # the written names, which are known without parsing
 
     def adopt(self, body: Body, earlier: Mapping[str, Region]) -> None:
         """Take the ops that the general reader had to parse in order to find the computation's end."""
-        self._body = _with_types(body, earlier)
+        self._body, self.is_printed = _with_types(body, earlier), False
         self.labels = [op.label for op in body.ops]
 
     @property

@@ -17,6 +17,7 @@ from .frames import FrameTables
 from .problems import find_problems
 from .scan import STRING, HloProblem, split_commas, unquote, without_comments
 from .splitter import Layout, split
+from .twins import Twins
 
 ELIDED = "{...}"  # the literal of a constant whose value the printer left out
 
@@ -71,6 +72,10 @@ class HloModule(Module):
     def bodies(self, op: Op) -> Sequence[Computation]:
         return [cast(Computation, region) for name in callees(op) if (region := self.region(name))]
 
+    def twin(self, computation: Computation) -> Computation:
+        """The same for all computations that differ only in names and metadata, so that one alone need be parsed."""
+        return self._twins.of(computation)
+
     def callers(self, region: Region) -> Sequence[Op]:
         return () if region is self.entry else super().callers(region)
 
@@ -95,6 +100,13 @@ class HloModule(Module):
     @property
     def is_scheduled(self) -> bool:
         return self.attributes.get("is_scheduled") == "true"
+
+    @cached_property
+    def op_counts(self) -> Mapping[str, int]:
+        counts: Counter[str] = Counter()
+        for twin, times in Counter(map(self.twin, self.regions)).items():
+            counts.update({kind: each * times for kind, each in Counter([op.kind for op in twin.ops]).items()})
+        return dict(counts.most_common())
 
     @property
     def export_warning(self) -> str:
@@ -139,11 +151,15 @@ class HloModule(Module):
         return any(own and _bare(own) != _bare(shape) for own, shape in zip(written, declared, strict=True))
 
     @cached_property
+    def _twins(self) -> Twins:
+        return Twins(self._offsets)
+
+    @cached_property
     def _frame_tables(self) -> FrameTables:
         return FrameTables(self._layout.tables)
 
     def _problems(self) -> Iterator[Diagnostic]:
-        for count, problem in enumerate(chain(self._layout.problems, find_problems(self._offsets))):
+        for count, problem in enumerate(chain(self._layout.problems, find_problems(self._offsets, self.twin))):
             if count == _MOST_PROBLEMS:
                 yield self.lines.diagnostic(problem.offset, "note", "more problems follow, and are not listed")
                 return
@@ -156,8 +172,8 @@ def _bare(shape: str) -> str:
 
 def _homes(layout: Layout) -> dict[str, Computation] | None:
     """Each name's computation, or None unless every op and computation has a name of its own."""
-    homes = {label: region for region, _ in layout.computations for label in region.labels}
     regions = [region for region, _ in layout.computations]
+    homes = {label: region for region in regions for label in region.labels}
     unique = len(homes) == sum(len(region.labels) for region in regions) and "" not in homes
     return homes if unique and len({region.name for region in regions}) == len(regions) else None
 

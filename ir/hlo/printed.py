@@ -1,6 +1,7 @@
 """The fast reader, for computations laid out as XLA prints them: one instruction a line, indented by two."""
 
 import re
+from functools import lru_cache
 from sys import intern
 
 from ..model import Op, Region
@@ -24,17 +25,17 @@ _ELLIPSIS = re.compile(r"\.\.\.(?!\}|\")")
 _AS_PARENTHESES = bytes.maketrans(b"[{]}", b"(())")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'()[]{}"\n'))
 _DEEPEST = 32
+_LONGEST_KEPT = 4096  # brackets and quotes, which most fusions have alike
 _INDENT = len("\n  ")
 
 
 def printed_labels(text: str, opening: int) -> list[str] | None:
     """The names in a computation whose brace is at `opening`; None if anything in it needs the general reader."""
     labels = _LABEL.findall(text, opening)
-    structure = text.encode(errors="replace").translate(_AS_PARENTHESES, _NOT_STRUCTURE)
-    newlines = structure.count(b"\n") - 1
+    newlines = _balanced_lines(text.encode(errors="replace").translate(_AS_PARENTHESES, _NOT_STRUCTURE))
     if not labels or (len(labels) != newlines and len(labels) != newlines - text.count("\n\n")):
         return None
-    if not _is_balanced(structure) or ("..." in text and _ELLIPSIS.search(text)) or "…" in text:
+    if _ELLIPSIS.search(text) or "…" in text:
         return None
     if _needs_more_than_its_lines(text, opening, len(labels)):
         return None
@@ -51,16 +52,22 @@ def _needs_more_than_its_lines(text: str, opening: int, lines: int) -> bool:
     return any(pattern.search(text, opening + 1) for pattern in patterns)
 
 
-def _is_balanced(structure: bytes) -> bool:
+def _balanced_lines(structure: bytes) -> int:
+    """The lines between the title and the closing brace, or -1 if brackets or quotes are not balanced."""
+    return _count_balanced(structure) if len(structure) > _LONGEST_KEPT else _count_balanced_again(structure)
+
+
+def _count_balanced(structure: bytes) -> int:
     """Each round takes out the innermost pairs, so this also bounds the depth."""
-    if structure.count(b'"') % 2:
-        return False
     rest = structure.translate(None, b'"\n')
-    for _ in range(_DEEPEST):
+    for _ in range(0 if structure.count(b'"') % 2 else _DEEPEST):
         rest = rest.replace(b"()", b"")
         if not rest:
-            return True
-    return False
+            return structure.count(b"\n") - 1
+    return -1
+
+
+_count_balanced_again = lru_cache(maxsize=1024)(_count_balanced)
 
 
 def read_printed(region: Region) -> tuple[list[Op], Op | None, list[HloProblem]]:

@@ -1,7 +1,7 @@
 """What is wrong with a module that could be read: references that lead nowhere or in circles, and bad shapes."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 
 from ..errors import PassLensError
 from ..model import Op
@@ -11,33 +11,43 @@ from .scan import HloProblem
 from .shapes import parse_shape
 
 
-def find_problems(offsets: Mapping[Computation, int]) -> Iterator[HloProblem]:
+def find_problems(
+    offsets: Mapping[Computation, int], twin_of: Callable[[Computation], Computation]
+) -> Iterator[HloProblem]:
     """`offsets` has each computation, in text order, with its place in the module's text."""
     names = {region.name for region in offsets}
     earlier: set[str] = set()
     good_types = {""}
+    faultless: set[Computation] = set()
     calls_forward = False
     for region, base in offsets.items():
-        for offset, severity, message in region.body.problems:
-            yield HloProblem(base + offset, severity, message)
-        defined: set[str] = set()
-        out_of_order = []
-        for op in region.ops:
-            if not defined.issuperset(op.operands):
-                out_of_order.append(op)
-            defined.add(op.name)
-            if op.type not in good_types:
-                yield from _bad_shape(op, base, good_types)
-            for name in callees(op):
-                if name not in names:
-                    yield _unresolved(op, base, name, f"{op.name} calls {name}, which is not in the module")
-                elif name not in earlier:
-                    calls_forward = True
+        if (twin := twin_of(region)) not in faultless:
+            faultless.add(twin)
+            for problem in _problems_in(region, base, names, good_types):
+                faultless.discard(twin)
+                yield problem
+            calls_forward |= any(name in names for name in set().union(*region.calls.values()) - earlier)
         earlier.add(region.name)
-        if out_of_order:
-            yield from _bad_operands(region, base, out_of_order)
     if calls_forward:
         yield from _recursion(offsets)
+
+
+def _problems_in(region: Computation, base: int, names: Container[str], good_types: set[str]) -> Iterator[HloProblem]:
+    for offset, severity, message in region.body.problems:
+        yield HloProblem(base + offset, severity, message)
+    defined: set[str] = set()
+    out_of_order, calls = [], region.calls
+    for op in region.ops:
+        if not defined.issuperset(op.operands):
+            out_of_order.append(op)
+        defined.add(op.name)
+        if op.type not in good_types:
+            yield from _bad_shape(op, base, good_types)
+        for name in calls.get(op, ()):
+            if name not in names:
+                yield _unresolved(op, base, name, f"{op.name} calls {name}, which is not in the module")
+    if out_of_order:
+        yield from _bad_operands(region, base, out_of_order)
 
 
 def _bad_shape(op: Op, base: int, good_types: set[str]) -> Iterator[HloProblem]:

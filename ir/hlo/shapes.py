@@ -36,7 +36,7 @@ class Shape:
     elements: tuple[Shape, ...] = ()
     unbounded: tuple[int, ...] = ()  # which dimensions are `?`
 
-    @property
+    @cached_property
     def is_tuple(self) -> bool:
         return self.element_type == "tuple"
 
@@ -54,7 +54,7 @@ class Shape:
         bits = _BITS.match(self.element_type)
         return (int(bits[1]) + 7) // 8 if bits else 1
 
-    @property
+    @cached_property
     def memory_space(self) -> int:
         return self._layout_property("S")
 

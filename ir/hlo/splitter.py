@@ -1,9 +1,11 @@
 """Split HLO text into its header, its source tables and its computations."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import count
-from weakref import WeakValueDictionary
+from threading import Lock
+from weakref import WeakSet
 
 from ..model import Op, Use
 from .attributes import Attribute, scan_attributes
@@ -19,11 +21,10 @@ _TITLE = re.compile(rf"(ENTRY(?=[\s/%]){GAP})?%?({NAME}){GAP}")
 _OPENING = re.compile(r"\{(?![\d,]*+[:}]\S|[\d,]++[:}])")
 _PRINTED_TITLE = re.compile(rf"\n\n(ENTRY )?%({NAME}) \(.*+(?<= \{{)")
 _NEXT_COMPUTATION = re.compile(rf"(?:ENTRY\s++)?%?{NAME}[ \t]*+(?:\(.*->.*)?\{{[ \t\r]*+\n")
+_CLOSING = re.compile(r"\n\}")  # twice as fast as str.find
 
-_shared: WeakValueDictionary[str, Computation] = WeakValueDictionary()
 
-
-@dataclass
+@dataclass(eq=False)
 class Layout:
     """Where the parts of a module are."""
 
@@ -36,16 +37,30 @@ class Layout:
     problems: list[HloProblem] = field(default_factory=list)
     partial: bool = False
     has_inline: bool = False  # a computation lies inside an instruction, and is listed before the one that holds it
+    printed: dict[str, Computation] = field(default_factory=dict)  # by their text, for other modules to share
+
+
+_alive: WeakSet[Layout] = WeakSet()
+_ALIVE_LOCK = Lock()
 
 
 def split(text: str, share: bool) -> Layout:
-    return _Splitter(text, share).run()
+    if not share:
+        return _Splitter(text, {}).run()
+    known: dict[str, Computation] = {}
+    with _ALIVE_LOCK:
+        for other in _alive:
+            known |= other.printed
+    layout = _Splitter(text, known).run()
+    with _ALIVE_LOCK:
+        _alive.add(layout)
+    return layout
 
 
 class _Splitter:
-    def __init__(self, text: str, share: bool) -> None:
+    def __init__(self, text: str, known: Mapping[str, Computation]) -> None:
         self.text = text
-        self.share = share
+        self.known = known
         self.layout = Layout()
         self.named: dict[str, Computation] = {}
         self.inline_stem = ""
@@ -132,24 +147,20 @@ class _Splitter:
         """Take a computation in XLA's own layout without parsing it."""
         if opening < self.failed_closing:
             return None
-        closing = self.text.find("\n}", opening)
-        own_text = self.text[start : closing + 2] if closing >= 0 else ""
-        computation = _shared.get(own_text) if self.share else None
+        closing = _CLOSING.search(self.text, opening)
+        own_text = self.text[start : closing.end()] if closing else ""
+        computation = self.known.get(own_text)
         if computation is None:
-            labels = (
-                printed_labels(own_text, opening - start) if self.text.startswith("{\n", opening) and own_text else None
-            )
+            labels = printed_labels(own_text, opening - start) if own_text.startswith("{\n", opening - start) else None
             if labels is None:
                 # An indented module has many computations before one such brace, and is searched only once.
-                self.failed_closing = closing if closing >= 0 else len(self.text)
+                self.failed_closing = closing.start() if closing else len(self.text)
                 return None
             computation = Computation(name, own_text)
             computation.labels = labels
-            if self.share:
-                computation = _shared.setdefault(own_text, computation)
         self.layout.computations.append((computation, start))
-        self.named[name] = computation
-        return closing + 2
+        self.named[name] = self.layout.printed[computation.text] = computation
+        return start + len(own_text)
 
     def _general(self, name: str, start: int, opening: int | None) -> int:
         """Read instructions one by one up to the closing brace. Loose instructions have no braces."""

@@ -1,15 +1,18 @@
 """The errors and warnings that users paste. The readers are imported only for a text that may hold one."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ..dumps.xla import is_xla_file
 from ..repair.characters import decode, wide_encoding
 from ..source import File
-from .model import Message, SlowCompile
 
-__all__ = ["Message", "messages_in", "messages_in_files"]
+if TYPE_CHECKING:
+    from .model import Message
 
 _SIGNS = (
     b"EXHAUSTED|of memory|of host memory|to allocate|to reserve|exceed|Peak buffers|allocations in|ematerialization|"
@@ -28,7 +31,8 @@ def messages_in_files(files: Sequence[File]) -> list[Message]:
     """Prose among other files may only mention an error, but by itself it is a bug report."""
     logs = [file for file in files if file.size <= _LARGEST_LOG and not _NEVER_LOGS.search(file.name)]
     logs = [file for file in logs if not is_xla_file(file) and (len(files) == 1 or not file.name.endswith(".md"))]
-    return _each_once(message for file in logs for message in messages_in(file.read()))
+    found = [message for file in logs for message in messages_in(file.read())]
+    return found and _each_once(found)
 
 
 def messages_in(data: bytes) -> list[Message]:
@@ -80,6 +84,8 @@ def _unescaped(line: str) -> str:
 
 
 def _each_once(messages: Iterable[Message]) -> list[Message]:
+    from .model import SlowCompile
+
     kept: dict[Message, Message] = {}
     for message in messages:
         if first := kept.get(message):

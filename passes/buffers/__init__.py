@@ -17,7 +17,7 @@ from .._finding import Finding, Skipped
 from .._memory import recorded_plan
 from .._overview import Contribution
 from .._verdict import seconds_option, with_verdict
-from . import capacity, copies, overview
+from . import capacity, overview
 from .steps import LEGEND, RULE_TITLES, steps_of
 from .tables import colourings_of, tables_of
 
@@ -106,6 +106,8 @@ class Buffers(Pass[BuffersDetail]):
         return overview.contributions(context)
 
     def findings(self, context: Context) -> Iterable[Finding | Skipped]:
+        from . import copies  # it needs the diff and the timing models, which a run does not
+
         yield from copies.find(context)
         yield from capacity.find(context)
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from ...ir import Column, Frame, Module, Op, PassLensError, Role, Step, Table, Trace
 from ...ir.dumps.runs import files_since
-from ...ir.messages import Message, messages_in_files, model
+from ...ir.messages import messages_in_files, model
+from ...ir.messages.model import Message
 from ...ir.trace import Verdict
 from ...ir.units import plural
 from ...ir.user_code import place, source_json

@@ -83,7 +83,7 @@ class Latency(TimingPass[LatencyDetail]):
         return Trace(
             context.module,
             context.module,
-            [replace(step, provenance=step.provenance or "simulated") for step in steps],
+            [step if step.provenance else replace(step, provenance="simulated") for step in steps],
             summary=" ".join(headline.summary(setting, detail, check)),
             headline=answer,
             provenance=overview.step_provenance(setting, best.timelines) if is_about_step else "simulated",
@@ -187,7 +187,13 @@ def _estimate_steps(detail: LatencyDetail) -> list[Step]:
     """With no profile there are no lookups, and each estimate is a step."""
     shown = format_us if detail.estimator == "roofline" else format_units
     return [
-        Step("estimate", "info", (row.name,), f"{row.name}: {shown(row.estimate)}, since {row.arithmetic}.")
+        Step(
+            "estimate",
+            "info",
+            (row.name,),
+            f"{row.name}: {shown(row.estimate)}, since {row.arithmetic}.",
+            provenance="simulated",
+        )
         for row in detail.rows
         if row.is_plotted
     ]

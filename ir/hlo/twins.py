@@ -1,0 +1,60 @@
+"""Twins are computations that differ only in their names and metadata, as a model's layers do.
+
+They are told from their text, in a third of the time that parsing takes. What holds of one holds of all.
+"""
+
+import re
+from collections.abc import Hashable, Mapping
+from itertools import count
+
+from .computation import Computation
+
+_METADATA = re.compile(r", metadata=\{[^}]*+\}")
+_REFERENCE = re.compile(r"%([A-Za-z0-9_.\-]++)")
+_MOST_OPS = 2000  # a larger computation is hardly ever repeated
+_DEEPEST = 8  # calls within calls
+
+
+class Twins:
+    def __init__(self, offsets: Mapping[Computation, int]) -> None:
+        self._offsets = offsets
+        self._by_name = {computation.name: computation for computation in offsets}
+        self._by_pattern: dict[Hashable, Computation] = {}
+        self._chosen: dict[Computation, Computation] = {}
+        self._is_sound: dict[Computation, bool] = {}
+
+    def of(self, computation: Computation, depth: int = 0) -> Computation:
+        """The one that stands for it and all its twins, which may be itself. Their callees are twins too."""
+        twin = self._chosen.get(computation)
+        if twin is None:
+            twin = computation
+            if computation.is_printed and len(computation.labels) <= _MOST_OPS and depth < _DEEPEST:
+                first = self._by_pattern.setdefault(self._pattern(computation, depth), computation)
+                twin = first if first is computation or self._can_stand_in(first) else computation
+            self._chosen[computation] = twin
+        return twin
+
+    def _pattern(self, computation: Computation, depth: int) -> Hashable:
+        pieces = _pieces(computation)
+        names, labels = pieces[1::2], computation.labels
+        meanings: list[Hashable] = [*map(dict(zip(labels, count())).get, names)]
+        at = -1
+        for _ in range(meanings.count(None)):
+            at = meanings.index(None, at + 1)
+            callee = self._by_name.get(names[at])
+            is_earlier = callee and self._offsets[callee] < self._offsets[computation]
+            meanings[at] = self.of(callee, depth + 1) if callee and is_earlier else names[at]
+        return "%".join(pieces[::2]), len(labels), tuple(meanings)
+
+    def _can_stand_in(self, first: Computation) -> bool:
+        """Whether the pattern saw each of its names and operands, as it does where all are written with `%`."""
+        if first not in self._is_sound:
+            own = set(first.labels)
+            seen = [name for name in _pieces(first)[1::2] if name in own]
+            self._is_sound[first] = seen == [name for op in first.ops for name in (op.label, *op.operands)]
+        return self._is_sound[first]
+
+
+def _pieces(computation: Computation) -> list[str]:
+    """Text and names in turn, without the title."""
+    return _REFERENCE.split(_METADATA.sub("", computation.text.partition("\n")[2]))
