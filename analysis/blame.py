@@ -67,10 +67,11 @@ def blame(program: Program, snapshot_index: int, op_name: str, report: Report | 
     history: list[Event] = []
     notes: list[str] = []
     name, certain, index = op.name, True, snapshot_index
+    results = stepper.results_back_from(index)
     while index:
         if report:
             report(f"Following {op.name} back", snapshot_index - index, snapshot_index)
-        snapshot, result = program.snapshots[index], stepper.result(index)
+        snapshot, result = program.snapshots[index], next(results)
         if result.problem:
             notes.append(f"The history stops at snapshot {index}. {result.problem}")
             break
@@ -80,6 +81,7 @@ def blame(program: Program, snapshot_index: int, op_name: str, report: Report | 
         if events and events[0].event == "created":
             break
         name, index = result.diff.cloned.get(name) or result.diff.renamed.get(name, name), index - 1
+    results.close()
     created = history[-1] if history and history[-1].event == "created" else None
     if not created:
         where = "in the first snapshot" if not index else f"already in snapshot {index}"

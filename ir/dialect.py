@@ -84,8 +84,17 @@ class Dialect(ABC, Generic[Own]):
         """The type of the largest array that it gives, where its language can tell; else all of its type."""
         return op.type
 
+    @property
+    def has_control_edges(self) -> bool:
+        """Whether any op may have control predecessors."""
+        return False
+
     def control_predecessors(self, op: Op) -> Sequence[str]:
         return ()
+
+    def reads_alike(self, region: Region, other: Region) -> bool:
+        """Whether a glance shows the same ops under the same names, though their origins may differ."""
+        return False
 
     @abstractmethod
     def signature(self, op: Op) -> int:

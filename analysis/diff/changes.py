@@ -1,7 +1,8 @@
 """From pairs to the lists of added, removed, changed and moved ops."""
 
 from collections.abc import Callable, Iterator, Mapping
-from itertools import pairwise
+from functools import cached_property
+from itertools import chain, pairwise
 
 from ...ir import ARGUMENT, Op, Region
 from ...ir.dialect import Clause
@@ -22,34 +23,37 @@ class Changes:
         self.old, self.new = pairing.old, pairing.new
         self.inserted: dict[Op, str] = {}  # added ops that lie on an old edge, with where
         self.bypassed: dict[Op, str] = {}
+        self._renamed = {y.name: x.name for y, x in pairing.backward.items() if x is not y and x.name != y.name}
+        self._unpaired_old, self._unpaired_new = pairing.unpaired()
+        # An op whose text is the same still means something else if it uses one of these names.
+        self._unsettled = {*self._renamed, *(op.name for op in self._unpaired_new)}
 
     def diff(self) -> Diff:
         pairing, old, new = self.pairing, self.old, self.new
         backward = pairing.backward
-        renamed = {y.name: x.name for y, x in backward.items() if x.name != y.name}
-        changed, moved = self._changed_and_moved(renamed)
-        added = [self._added(op) for op in _unpaired(new, backward, old)]
-        removed = [self._removed(op) for op in _unpaired(old, pairing.forward, new)]
+        changed, moved = self._changed_and_moved()
+        added = [self._added(op) for op in _not_respelt(self._unpaired_new, new, backward, old)]
+        removed = [self._removed(op) for op in _not_respelt(self._unpaired_old, old, pairing.forward, new)]
         return Diff(
             added=added,
             removed=removed,
             changed=changed,
             moved=moved,
             header=[*header_differences(old.module, new.module), *self._reordered()],
-            renamed=renamed,
+            renamed=self._renamed,
             cloned={clone.name: original.name for clone, original in pairing.clones.items()},
             uncertain=frozenset(op.name for op in pairing.uncertain),
             kept="\n".join([op.name for op in backward]),
         )
 
-    def _changed_and_moved(self, renamed: Mapping[str, str]) -> tuple[list[Change], list[Change]]:
+    def _changed_and_moved(self) -> tuple[list[Change], list[Change]]:
         pairing = self.pairing
         backward, regions = pairing.backward, pairing.regions
-        # An op whose text is the same still means something else if it uses one of these names.
-        unsettled = {*renamed, *(op.name for op in self.new.by_name.values() if op not in backward)}
+        unsettled = self._unsettled
         roots, text_tells = self._new_roots(), self.new.dialect.has_stable_names
         changed, moved = [], []
-        for op in self.new.by_name.values():
+        touched_regions = [region for region in self.new.module.regions if not self._is_untouched(region, roots)]
+        for op in (op for region in touched_regions for op in region.arguments + region.ops):
             was = backward.get(op)
             if was is None:
                 continue
@@ -69,20 +73,36 @@ class Changes:
                 changed.append(Change(op.name, op.kind, sentence(clauses), touched, certain))
         return changed, moved
 
+    def _is_untouched(self, region: Region, roots: Mapping[Op, str]) -> bool:
+        was = self.old.module.region(region.name)
+        if was is None or self.pairing.regions.get(was) is not region or region.root in roots:
+            return False
+        are_partners = was.ops == tuple(map(self.pairing.backward.get, region.ops))
+        return are_partners and self.new.dialect.reads_alike(was, region)
+
     def _differences(self, was: Op, op: Op) -> list[Clause]:
         old, new = self.old, self.new
         same = old.signature[was] == new.signature[op]
         clauses = [] if same else old.dialect.differences(was, new.module, op)
-        clauses += [("operand", words) for words in self._operand_differences(was, op)]
+        if was.picks != op.picks or tuple(map(self._new_names.get, was.operands, was.operands)) != op.operands:
+            clauses += [("operand", words) for words in self._operand_differences(was, op)]
         if new.dialect.nests_regions:
             return clauses + self._argument_differences(was, op)
-        return clauses + [("attribute", words) for words in self._edge_differences(was, op)]
+        if was in old.bodies or op in new.bodies or self._has_control_edges:
+            clauses += [("attribute", words) for words in self._edge_differences(was, op)]
+        return clauses
+
+    @cached_property
+    def _new_names(self) -> Mapping[str, str | None]:
+        """The names that mean something else now, each with the present name of its old op, if that lives on."""
+        gone = (op.name for op in self._unpaired_old)
+        return dict.fromkeys(chain(self._unsettled, gone)) | {was: now for now, was in self._renamed.items()}
+
+    @cached_property
+    def _has_control_edges(self) -> bool:
+        return self.old.dialect.has_control_edges or self.new.dialect.has_control_edges
 
     def _operand_differences(self, was: Op, op: Op) -> Iterator[str]:
-        forward, old_ops, new_ops = self.pairing.forward, self.old.by_name, self.new.by_name
-        partners = [forward.get(old_ops[name]) if name in old_ops else name for name in was.operands]
-        if was.picks == op.picks and partners == [new_ops.get(name, name) for name in op.operands]:
-            return
         if len(was.operands) != len(op.operands):
             yield f"operands {len(was.operands)} → {len(op.operands)}"
             return
@@ -171,8 +191,7 @@ class Changes:
         if not (old.dialect.is_ordered and new.dialect.is_ordered):
             return
         # Which of two equal ops was kept is a guess, so their places say nothing.
-        doubtful = {old.signature[op] for op in old.by_name.values() if op not in forward}
-        doubtful |= {new.signature[op] for op in new.by_name.values() if op not in self.pairing.backward}
+        doubtful = {old.signature[op] for op in self._unpaired_old} | {new.signature[op] for op in self._unpaired_new}
         names = []
         for x, y in self.pairing.regions.items():
             if x is not y and not new.is_fused(y):
@@ -184,9 +203,9 @@ class Changes:
             yield f"The order of ops changed in {clip(', '.join(names))}."
 
 
-def _unpaired(flow: Flow, paired: Mapping[Op, Op], other: Flow) -> list[Op]:
+def _not_respelt(unpaired: list[Op], flow: Flow, paired: Mapping[Op, Op], other: Flow) -> list[Op]:
     """A get-tuple-element that the other module writes as `%x#2` is only another spelling."""
-    ops = [op for op in flow.by_name.values() if op not in paired and op.kind != ARGUMENT]
+    ops = [op for op in unpaired if op.kind != ARGUMENT]
     if any(op.kind == ELEMENT for op in ops) and any(op.picks for op in other.by_name.values()):
         picked = {value for op in other.by_name.values() if op.picks for value in other.uses(op) if value and value[1]}
         wanted = {(op, pick[:length]) for op, pick in picked for length in range(1, len(pick) + 1)}
@@ -207,12 +226,12 @@ def _path(flow: Flow, start: Value, paired: Mapping[Op, Op], is_end: Callable[[V
     def onwards(reached: tuple[Value, tuple[Op, ...]]) -> list[tuple[Value, tuple[Op, ...]]]:
         op, path = flow.resolve(reached[0])[0], reached[1]
         # Only a chain counts: behind an op with several operands, a new subgraph may reach the value by chance.
-        is_chain = not path or all(len(each.operands) == 1 for each in (*path, op))
+        is_chain = not path or len(op.operands) == len(path[0].operands) == 1
         if op in paired or not is_chain or max(len(path), len(op.operands)) >= _MOST_ON_EDGE:
             return []
         return [(source, (*path, op)) for source in flow.uses(op) if source]
 
-    reached = breadth_first(onwards((start, ())), onwards)
+    reached = breadth_first(first, onwards) if (first := onwards((start, ()))) else ()
     return next(([*path, value[0]] for value, path in reached if is_end(value)), [])
 
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property, lru_cache
-from itertools import count
+from functools import cached_property
+from itertools import chain, count
 from typing import Generic, TypeVar
 
 from ...ir import ARGUMENT, Index, Module, Op, Region
@@ -17,7 +16,6 @@ ELEMENT = "get-tuple-element"
 
 _MOST_HOPS = 200  # through plumbing, since broken input can hold a cycle
 _SEE_THROUGH = ("fusion", "call")
-_SERIAL = re.compile(r"[._]?\d+$")
 
 _T = TypeVar("_T")
 
@@ -42,11 +40,13 @@ class Flow:
         self.dialect = module.dialect
         self.signature: Mapping[Op, int] = _Memo(self.dialect.signature)
         self.hint: Mapping[Op, object] = _Memo(self.dialect.hint)
+        self._plumbing: dict[Op, Value | None] = {}
+        self._unplumbed = set(() if self.dialect.nests_regions else module.regions)
 
     @cached_property
     def by_name(self) -> Mapping[str, Op]:
         """Ops and block arguments, in text order."""
-        return {op.name: op for region in self.module.regions for op in (*region.arguments, *region.ops)}
+        return {op.name: op for region in self.module.regions for op in region.arguments + region.ops}
 
     @cached_property
     def bodies(self) -> Mapping[Op, Sequence[Region]]:
@@ -70,20 +70,35 @@ class Flow:
     @cached_property
     def plumbing(self) -> Mapping[Op, Value | None]:
         """Each such op with the value that it stands for; None for a result tuple, which stands for several."""
-        found: dict[Op, Value | None] = {}
-        for region, caller in () if self.dialect.nests_regions else self.holder.items():
-            if caller.kind in _SEE_THROUGH and (root := region.root):
-                found[caller] = root, ()
-                if root.kind == "tuple":
-                    found[root] = None
-                arguments = dict(zip(map(str, count()), self.uses(caller), strict=False))
-                for op in region.ops:
-                    if op.kind == "parameter" and (argument := arguments.get(op.literal)):
-                        found[op] = argument
-        for op in self.by_name.values():
-            if op.kind == ELEMENT and op.operands and (source := self.uses(op)[0]):
+        for region in [*self._unplumbed]:
+            self._plumb(region)
+        return self._plumbing
+
+    def is_plumbing(self, op: Op) -> bool:
+        if op.region in self._unplumbed:
+            self._plumb(op.region)
+        return op in self._plumbing
+
+    def _plumb(self, region: Region) -> None:
+        """A region at a time, since a small edit is followed through few."""
+        found, holder, bodies = self._plumbing, self.holder, self.bodies
+        arguments: dict[str, Value | None] = {}
+        if (caller := holder.get(region)) and caller.kind in _SEE_THROUGH and (root := region.root):
+            arguments = dict(zip(map(str, count()), self.uses(caller), strict=False))
+            if root.kind == "tuple":
+                found[root] = None
+        for op in region.ops:
+            kind = op.kind
+            if kind == "parameter":
+                if argument := arguments.get(op.literal):
+                    found[op] = argument
+            elif kind in _SEE_THROUGH:
+                for body in bodies.get(op, ()):
+                    if holder.get(body) is op and (root := body.root):
+                        found[op] = root, ()
+            elif kind == ELEMENT and op.operands and (source := self.uses(op)[0]):
                 found[op] = source[0], (*source[1], integer(op, "index"))
-        return found
+        self._unplumbed.discard(region)
 
     def uses(self, op: Op) -> list[Value | None]:
         """The operands as written; None for one that is not defined."""
@@ -95,8 +110,10 @@ class Flow:
     def resolve(self, value: Value) -> Value:
         """The op that really computes the value."""
         op, pick = value
-        plumbing = self.plumbing
+        plumbing, unplumbed = self._plumbing, self._unplumbed
         for _ in range(_MOST_HOPS):
+            if op.region in unplumbed:
+                self._plumb(op.region)
             if op not in plumbing:
                 break
             if (source := plumbing[op]) is not None:
@@ -109,11 +126,7 @@ class Flow:
 
     def inputs_of(self, op: Op) -> list[Op]:
         """What computes its operands, then the edges that stand for nesting."""
-        sources = [*filter(None, map(self.by_name.get, op.operands))]
-        if op.picks:
-            sources = [self.resolve(value)[0] for value in self.uses(op) if value]
-        elif not (plumbing := self.plumbing).keys().isdisjoint(sources):
-            sources = [self.resolve((source, ()))[0] if source in plumbing else source for source in sources]
+        sources = [self.resolve(value)[0] for value in self.uses(op) if value]
         if self.dialect.nests_regions:
             # What has no result is tied to its place, as an argument is; other ops move freely.
             if op.region.parent and (op.kind == ARGUMENT or not op.label):
@@ -125,11 +138,21 @@ class Flow:
     @cached_property
     def inputs(self) -> Mapping[Op, Sequence[Op]]:
         """Those of each op that is no plumbing."""
-        plumbing = self.plumbing
-        inputs = {op: self.inputs_of(op) for op in self.by_name.values() if plumbing.get(op) is None}
+        plumbing, bodies, nests = self.plumbing, self.bodies, self.dialect.nests_regions
+        source_of = {**self.by_name, **{op.name: self.resolve((op, ()))[0] for op in plumbing}}.get
+        inputs = {
+            op: self.inputs_of(op)
+            if nests or op.picks or op in bodies
+            else [*filter(None, map(source_of, op.operands))]
+            for op in self.by_name.values()
+            if plumbing.get(op) is None
+        }
         # A result tuple takes part only where something uses it whole.
-        used = {source for sources in inputs.values() for source in sources} if plumbing else set()
-        return {op: sources for op, sources in inputs.items() if op not in plumbing or op in used}
+        for op in {op for op, value in plumbing.items() if value is None}.difference(
+            chain.from_iterable(inputs.values())
+        ):
+            del inputs[op]
+        return inputs
 
     @cached_property
     def consumers(self) -> Mapping[Op, Sequence[tuple[Op, int]]]:
@@ -143,9 +166,19 @@ class Flow:
 
     def in_order(self, ops: Iterable[Op]) -> list[Op]:
         """Inputs first, and otherwise as given. A cycle is cut anywhere."""
-        wanted, inputs = dict.fromkeys(ops), self.inputs
-        is_wanted = wanted.__contains__
-        return list(postorder(wanted, lambda op: filter(is_wanted, inputs[op])))
+        given, inputs = [*ops], self.inputs
+        waiting, ordered = set(given), []
+        for op in given:
+            if op not in waiting:
+                continue
+            if waiting.isdisjoint(inputs[op]):  # as most are, in the order of the text
+                waiting.remove(op)
+                ordered.append(op)
+            else:
+                reached = [*postorder([op], lambda each: filter(waiting.__contains__, inputs[each]))]
+                waiting.difference_update(reached)
+                ordered += reached
+        return ordered
 
     def outline(self, op: Op) -> int:
         """What is left of a signature when types and attributes may change."""
@@ -153,18 +186,23 @@ class Flow:
             return hash((op.kind, op.literal, op.region is self.module.entry))
         return hash(op.kind)
 
-    def anchor(self, op: Op) -> object:
+    @cached_property
+    def anchor(self) -> Callable[[Op], object]:
         """What tells apart ops that their signature and inputs do not: which function or branch they belong to."""
-        if not self.dialect.nests_regions:
-            return op.kind == "parameter" and op.region is self.module.entry
-        parent = op.region.parent
-        return parent and (op.kind == ARGUMENT or not op.label) and parent.regions.index(op.region)
+        if self.dialect.nests_regions:
+            return _branch_of
+        return {op for op in self.module.entry.ops if op.kind == "parameter"}.__contains__
 
     def is_fused(self, region: Region) -> bool:
         return region in self.holder and self.holder[region].kind == "fusion"
 
 
-@lru_cache(maxsize=4096)
+def _branch_of(op: Op) -> object:
+    parent = op.region.parent
+    return parent and (op.kind == ARGUMENT or not op.label) and parent.regions.index(op.region)
+
+
 def family(name: str) -> str:
     """A name without its last number, which the copies of an op share."""
-    return _SERIAL.sub("", name)
+    stem = name.rstrip("0123456789")
+    return stem[:-1] if stem != name and stem.endswith((".", "_")) else stem

@@ -1,11 +1,11 @@
 """What an op is known by when its name is not."""
 
-from collections.abc import Callable, Container, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from operator import itemgetter
 
 from ...ir import Op
 from .flow import Flow
 
-Identity = Callable[[Op], Op | None]
 Keyed = Sequence[tuple[Op, Hashable]]  # each op with its own key
 
 
@@ -20,18 +20,18 @@ class Hashes:
         flow: Flow,
         ops: Sequence[Op],
         own: Callable[[Op], Hashable],
-        identity: Identity,
+        partners: Mapping[Op, Op],
         common: Container[Hashable] | None = None,
     ) -> None:
-        """`ops` are the unpaired ones, inputs first. A paired op stands for its `identity`, whatever lies behind it.
+        """`ops` are the unpaired ones, inputs first. Any other stands for its entry in `partners`, or else for itself.
 
         An op of one input whose own key is not among `common` is looked through, and there are then only `up` hashes.
         """
         self._flow, self._own = flow, own
         keyed = [*zip(ops, map(own, ops), strict=True)]
         self._skipped = set() if common is None else {op for op, key in keyed if key not in common}
-        self._up = _up_hashes(flow, keyed, identity, self._skipped)
-        self._down = _down_hashes(flow, keyed, identity) if common is None else {}
+        self._up = _up_hashes(flow, keyed, partners, self._skipped)
+        self._down = _down_hashes(flow, keyed, partners) if common is None else {}
 
     def parts_of(self, key: Callable[["Hashes", Op], Hashable]) -> list[Callable[[Op], Hashable]]:
         """The hashes that `key` holds, which are much quicker to look up than it is to build."""
@@ -53,8 +53,10 @@ class Hashes:
         return self.both(op), len(region.ops), op is region.root, *users
 
     def up_and_consumers(self, op: Op) -> Hashable:
-        uses = sorted([hash((self._own(user), slot)) for user, slot in self._flow.consumers[op]])
-        return self._up[op], self._flow.places[op.region], op is op.region.root, *uses
+        uses = 0
+        for user, slot in self._flow.consumers[op]:
+            uses += hash((self._own(user), slot)) ** 2
+        return self._up[op], self._flow.places[op.region], op is op.region.root, uses
 
     def down_and_inputs(self, op: Op) -> Hashable:
         sources = self._flow.inputs[op]
@@ -78,20 +80,31 @@ class Hashes:
         return (self._up[op], self._down[op]) if self._flow.inputs[op] or self._flow.consumers[op] else None
 
 
-def _up_hashes(flow: Flow, keyed: Keyed, identity: Identity, skipped: Container[Op]) -> dict[Op, Hashable]:
+def _up_hashes(flow: Flow, keyed: Keyed, partners: Mapping[Op, Op], skipped: Container[Op]) -> dict[Op, Hashable]:
     inputs, anchor = flow.inputs, flow.anchor
-    up: dict[Op, Hashable] = {op: 0 for op, _ in keyed}
+    up = _unknown(keyed, partners)
+    known = up.get
     for op, key in keyed:
-        sources = [up[source] if source in up else identity(source) for source in inputs[op]]
-        up[op] = sources[0] if op in skipped and len(sources) == 1 else hash((key, anchor(op), *sources))
+        sources = inputs[op]
+        if op in skipped and len(sources) == 1:
+            up[op] = known(sources[0], sources[0])
+        else:
+            up[op] = hash((key, anchor(op), *map(known, sources, sources)))
     return up
 
 
-def _down_hashes(flow: Flow, keyed: Keyed, identity: Identity) -> dict[Op, int]:
+def _down_hashes(flow: Flow, keyed: Keyed, partners: Mapping[Op, Op]) -> dict[Op, Hashable]:
     consumers, root = flow.consumers, flow.module.entry.root
-    down = {op: 0 for op, _ in keyed}
+    down = _unknown(keyed, partners)
+    known = down.get
     for op, key in reversed(keyed):
-        uses = [hash((down[user] if user in down else identity(user), slot)) for user, slot in consumers[op]]
-        uses.sort()
-        down[op] = hash((key, op is root, *uses))
+        uses = 0  # a sum, since their order means nothing
+        for user, slot in consumers[op]:
+            uses += hash((known(user, user), slot)) ** 2
+        down[op] = hash((key, op is root, uses))
     return down
+
+
+def _unknown(keyed: Keyed, partners: Mapping[Op, Op]) -> dict[Op, Hashable]:
+    """In a cycle, an op is asked for before it has its hash."""
+    return {**partners, **dict.fromkeys(map(itemgetter(0), keyed), 0)}

@@ -6,6 +6,7 @@ Ops whose hash is unique on both sides are paired, and each pair spreads to its 
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from functools import cache, partial
 from itertools import chain, compress, filterfalse, islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from ...ir import Op
@@ -44,10 +45,11 @@ class Matcher:
     def __init__(self, old: Flow, new: Flow, pairs: Pairs, uses_first: bool) -> None:
         self.old, self.new, self.pairs, self.uses_first = old, new, pairs, uses_first
         self._has_names = old.dialect.has_stable_names
-        self._pairs_seen = len(pairs.forward)
         self._narrowed: dict[Parts, tuple[list[Op], list[Op]]] = {}
-        self.left = old.in_order(op for op in old.inputs if op not in pairs.forward)
-        self.right = new.in_order(op for op in new.inputs if op not in pairs.backward)
+        self._left = old.in_order(filterfalse(pairs.forward.__contains__, old.inputs))
+        self._right = new.in_order(filterfalse(pairs.backward.__contains__, new.inputs))
+        self._pairs_seen = len(pairs.forward)
+        self._most_pairs = len(pairs.forward) + min(len(self._left), len(self._right))
 
     def run(self) -> None:
         """The phases, from the surest evidence to the weakest."""
@@ -105,7 +107,8 @@ class Matcher:
 
     def _pair_past_new_ops(self, exact: Keys) -> None:
         """Once more, as if the ops that have no like on the other side were not there."""
-        common = set(map(exact.old, self.left)) & set(map(exact.new, self.right))
+        left, right = self._unpaired()
+        common = set(map(exact.old, left)) & set(map(exact.new, right))
         if common:
             self._pair_ties(_keys(self._hashes(exact, common), Hashes.up_if_computed), exact, only_even=True)
 
@@ -130,11 +133,15 @@ class Matcher:
         self._pair_ties(_keys(hashes, Hashes.both_if_connected), rough)
 
     def _remains(self) -> bool:
+        return len(self.pairs.forward) < self._most_pairs
+
+    def _unpaired(self) -> tuple[list[Op], list[Op]]:
+        """Of each side, inputs first."""
         forward, backward = self.pairs.forward, self.pairs.backward
         if self._pairs_seen != len(forward):
             self._pairs_seen = len(forward)
-            self.left, self.right = _unpaired(self.left, forward), _unpaired(self.right, backward)
-        return bool(self.left and self.right)
+            self._left, self._right = without(self._left, forward), without(self._right, backward)
+        return self._left, self._right
 
     def _hinted(self, keys: Keys) -> Keys:
         def with_hint(flow: Flow, key: Key) -> Key:
@@ -143,22 +150,28 @@ class Matcher:
         return Keys(with_hint(self.old, keys.old), with_hint(self.new, keys.new), keys.parts or (keys[:2],))
 
     def _hashes(self, own: Keys, common: Container[Hashable] | None = None) -> BothHashes:
-        old = Hashes(self.old, self.left, own.old, lambda op: op, common)
-        return old, Hashes(self.new, self.right, own.new, self.pairs.backward.get, common)
+        left, right = self._unpaired()
+        return Hashes(self.old, left, own.old, {}, common), Hashes(
+            self.new, right, own.new, self.pairs.backward, common
+        )
 
     def _classes(self, keys: Keys) -> Iterator[tuple[list[Op], list[Op]]]:
         """The unpaired ops of both sides that share a key, consumers before their inputs."""
         if self._remains():
             left, right = self._candidates(keys.parts)
-            olds, news = _grouped(reversed(left), keys.old), _grouped(reversed(right), keys.new)
+            olds = _grouped(reversed(left), keys.old)
+            news = _grouped(reversed(right), keys.new) if olds else {}
             yield from ((ops, news[key]) for key, ops in olds.items() if key in news)
 
     def _candidates(self, parts: Parts) -> tuple[list[Op], list[Op]]:
         """The unpaired ops that share these keys with one on the other side. They only get fewer, so they are kept."""
         if not parts:
-            return self.left, self.right
-        left, right = self._narrowed.get(parts) or self._candidates(parts[:-1])
-        left, right = _unpaired(left, self.pairs.forward), _unpaired(right, self.pairs.backward)
+            return self._unpaired()
+        if parts in self._narrowed:
+            left, right = self._narrowed[parts]
+            left, right = without(left, self.pairs.forward), without(right, self.pairs.backward)
+        else:
+            left, right = self._candidates(parts[:-1])
         found = self._narrowed[parts] = _agreeing(left, right, *parts[-1])
         return found
 
@@ -231,24 +244,32 @@ class Matcher:
     def _spread_all(self, keys: Keys, guess: bool = False) -> None:
         """From every pair that borders on an unpaired op."""
         if self._remains():
-            old, forward = self.old, self.pairs.forward
-            border = [source for op in self.left for source in old.inputs[op]]
-            border += [user for op in self.left for user, _ in old.consumers[op]]
-            self._spread([(op, forward[op]) for op in dict.fromkeys(border) if op in forward], keys, guess)
+            old, forward, left = self.old, self.pairs.forward, self._unpaired()[0]
+            sources = chain.from_iterable(map(old.inputs.__getitem__, left))
+            users = map(itemgetter(0), chain.from_iterable(map(old.consumers.__getitem__, left)))
+            border = dict.fromkeys(filter(forward.__contains__, chain(sources, users)))
+            self._spread([(op, forward[op]) for op in border], keys, guess)
 
     def _spread(self, seeds: list[tuple[Op, Op]], keys: Keys, guess: bool = False) -> None:
         """An operand has one candidate and a consumer may have many, so all operands are followed first."""
+        forward, backward, uncertain = self.pairs.forward, self.pairs.backward, self.pairs.uncertain
+        old_inputs, old_consumers, new_consumers = self.old.inputs, self.old.consumers, self.new.consumers
         to_inputs, to_consumers = seeds[:], seeds[:]
         while to_inputs or to_consumers:
             if to_inputs:
                 old, new = to_inputs.pop()
+                if all(map(forward.__contains__, old_inputs.get(old, ()))):
+                    continue
                 neighbours = self._input_pairs(old, new, keys, look_past=not guess)
             else:
                 old, new = to_consumers.pop()
-                neighbours = self._consumer_pairs(old, new, keys)
-            certain = new not in self.pairs.uncertain
+                if not (olds := _lone_consumers(old_consumers.get(old, ()), forward, keys.old)):
+                    continue
+                news = _lone_consumers(new_consumers.get(new, ()), backward, keys.new)
+                neighbours = ((op, partner) for key, op in olds.items() if op and (partner := news.get(key)))
+            certain = new not in uncertain
             for pair in neighbours:
-                if pair[0] not in self.pairs.forward and pair[1] not in self.pairs.backward:
+                if pair[0] not in forward and pair[1] not in backward:
                     self.pairs.add(*pair, certain and (not guess or self._hints_agree(*pair)))
                     to_inputs.append(pair)
                     to_consumers.append(pair)
@@ -256,20 +277,21 @@ class Matcher:
     def _input_pairs(self, old: Op, new: Op, keys: Keys, look_past: bool) -> Iterator[tuple[Op, Op]]:
         forward, backward = self.pairs.forward, self.pairs.backward
         old_inputs, new_inputs = self.old.inputs, self.new.inputs
+        old_key, new_key, _ = keys
         for x, y in zip(old_inputs.get(old, ()), new_inputs.get(new, ()), strict=False):
             if x in forward or y in backward or x not in old_inputs or y not in new_inputs:
                 continue
-            near = [(x, y)]
-            if look_past and keys.old(x) != keys.new(y):
-                # An op may have been put on this edge, or taken off it.
-                near = [(x, z) for z in new_inputs[y][:4] if z in new_inputs and z not in backward]
-                near += [(z, y) for z in old_inputs[x][:4] if z in old_inputs and z not in forward]
-            yield from (pair for pair in near if (key := keys.old(pair[0])) is not None and key == keys.new(pair[1]))
-
-    def _consumer_pairs(self, old: Op, new: Op, keys: Keys) -> Iterator[tuple[Op, Op]]:
-        olds = _lone_consumers(self.old.consumers.get(old, ()), self.pairs.forward, keys.old)
-        news = _lone_consumers(self.new.consumers.get(new, ()), self.pairs.backward, keys.new) if olds else {}
-        return ((op, partner) for key, op in olds.items() if op and (partner := news.get(key)))
+            of_x, of_y = old_key(x), new_key(y)
+            if of_x == of_y:
+                if of_x is not None:
+                    yield x, y
+            elif look_past:  # an op may have been put on this edge, or taken off it
+                for z in new_inputs[y][:4] if of_x is not None else ():
+                    if z in new_inputs and z not in backward and new_key(z) == of_x:
+                        yield x, z
+                for z in old_inputs[x][:4] if of_y is not None else ():
+                    if z in old_inputs and z not in forward and old_key(z) == of_y:
+                        yield z, y
 
 
 def _keys(hashes: BothHashes, key: Callable[[Hashes, Op], Hashable]) -> Keys:
@@ -277,7 +299,7 @@ def _keys(hashes: BothHashes, key: Callable[[Hashes, Op], Hashable]) -> Keys:
     return Keys(partial(key, old), partial(key, new), (*zip(old.parts_of(key), new.parts_of(key), strict=True),))
 
 
-def _unpaired(ops: list[Op], paired: Mapping[Op, Op]) -> list[Op]:
+def without(ops: list[Op], paired: Mapping[Op, Op]) -> list[Op]:
     return [*filterfalse(paired.__contains__, ops)]
 
 

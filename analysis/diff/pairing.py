@@ -3,19 +3,22 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
+from itertools import chain
 
 from ...ir import ARGUMENT, Op, Region
 from .flow import ELEMENT, Flow, Value, family
-from .matcher import Matcher, Pairs
+from .matcher import Matcher, Pairs, without
 
 _SMALL_EDIT = 100  # added ops
+_MOST_ORIGINALS = 64
 
 
 class Pairing(Pairs):
     def __init__(self, old: Flow, new: Flow, by_name: bool, uses_first: bool = False) -> None:
         super().__init__()
         self.old, self.new = old, new
-        self.namesakes = self.clashes = 0
+        self.namesakes = self.clashes = self._looked_at = 0
+        self._unpaired = [*old.by_name.values()], [*new.by_name.values()]
         if by_name:
             self._pair_namesakes()
         if self._remains() and self._has_a_kind_left():
@@ -27,25 +30,36 @@ class Pairing(Pairs):
     def _remains(self) -> bool:
         return len(self.forward) < min(len(self.old.by_name), len(self.new.by_name))
 
+    def unpaired(self) -> tuple[list[Op], list[Op]]:
+        """Of the old and the new module, in text order."""
+        if self._looked_at != len(self.forward):
+            self._looked_at = len(self.forward)
+            self._unpaired = without(self._unpaired[0], self.forward), without(self._unpaired[1], self.backward)
+        return self._unpaired
+
     def _has_a_kind_left(self) -> bool:
         """On both sides, since partners are of one kind."""
-        kinds = {op.kind for op in self.old.by_name.values() if op not in self.forward}
-        return any(op.kind in kinds for op in self.new.by_name.values() if op not in self.backward)
+        olds, news = self.unpaired()
+        return not {op.kind for op in olds}.isdisjoint(op.kind for op in news)
 
     def _pair_namesakes(self) -> None:
         """Within one compilation XLA keeps an instruction's name for as long as it keeps the instruction."""
         find = self.old.by_name.get
-        found = {op: old for name, op in self.new.by_name.items() if (old := find(name)) and "@" not in name}
-        self.backward = {new: old for new, old in found.items() if new.kind == old.kind}
-        self.forward = {old: new for new, old in self.backward.items()}
-        self.namesakes, self.clashes = len(found), len(found) - len(self.backward)
+        forward, backward = self.forward, self.backward
+        for name, new in self.new.by_name.items():
+            if (old := find(name)) and "@" not in name:
+                if old.kind == new.kind:
+                    forward[old], backward[new] = new, old
+                else:
+                    self.clashes += 1
+        self.namesakes = len(forward) + self.clashes
 
     def _pair_regions(self) -> dict[Region, Region]:
         """Old to new: the entries, the bodies of paired ops, and then those that share the most ops."""
         old, new = self.old, self.new
         found = {old.dialect.outermost: new.dialect.outermost}
         taken = set(found.values())
-        shared = Counter([(x.region, y.region) for x, y in self.forward.items()])
+        shared = Counter((x.region, y.region) for x, y in self.forward.items())
         held = [
             pair
             for op, regions in old.bodies.items()
@@ -53,7 +67,8 @@ class Pairing(Pairs):
             for pair in zip(regions, new.bodies.get(self.forward[op], ()), strict=False)
         ]
         held.sort(key=lambda pair: -shared[pair])
-        for x, y in (*held, *(pair for pair, _ in shared.most_common() if self._are_alike(*pair))):
+        others = (pair for pair, _ in shared.most_common() if pair[0] not in found and self._are_alike(*pair))
+        for x, y in chain(held, others):
             if x not in found and y not in taken:
                 found[x] = y
                 taken.add(y)
@@ -70,10 +85,13 @@ class Pairing(Pairs):
             self._offer(old.holder.get(x), new.holder.get(y))
         for key in (self._by_value, self._by_position):
             waiting: dict[Hashable, list[Op]] = {}
-            for op in reversed([op for op in new.by_name.values() if op not in self.backward]):
+            olds, news = self.unpaired()
+            olds = [op for op in olds if op.region in regions]
+            wanted = {(regions[op.region], op.kind) for op in olds}
+            for op in reversed([op for op in news if (op.region, op.kind) in wanted]):
                 if (found := key(new, op, self.backward.get)) is not None:
                     waiting.setdefault((op.region, op.kind, found), []).append(op)
-            for op in [op for op in old.by_name.values() if op not in self.forward and op.region in regions]:
+            for op in olds:
                 if equals := waiting.get((regions[op.region], op.kind, key(old, op, lambda op: op))):
                     partner = equals.pop()
                     self.add(op, partner)
@@ -93,7 +111,7 @@ class Pairing(Pairs):
 
     @staticmethod
     def _by_value(flow: Flow, op: Op, as_old: Callable[[Op], Op | None]) -> Hashable:
-        if op not in flow.plumbing and op.kind not in ("parameter", ELEMENT):
+        if not flow.is_plumbing(op):
             return None
         source, pick = flow.resolve((op, ()))
         return (as_old(source) or source, pick, op.literal, op is op.region.root) if source is not op else None
@@ -108,22 +126,29 @@ class Pairing(Pairs):
     def clones(self) -> Mapping[Op, Op]:
         """Added ops that repeat an old op in another region, as fusing and inlining make them."""
         new = self.new
-        if len(self.backward) == len(new.by_name):
-            return {}
-        added = [op for op in new.by_name.values() if op not in self.backward]
+        added = self.unpaired()[1]
         if not any(op.region is not new.module.entry or op.name.endswith(("clone", "remat")) for op in added):
             return {}
-        added = [op for op in added if op not in new.plumbing]
+        added = [op for op in added if not new.is_plumbing(op)]
         if not self._may_repeat(added):
             return {}
         numbers, originals = _number_values(self.old)
-        copies: dict[Op, int] = {}
-        found = {}
+        known = {op: numbers.get(was) for op, was in self.backward.items()}
+        inputs, signature, anchor = new.inputs, new.signature, new.anchor
+        found, inherited = {}, set(self.regions.values())
+        choices: dict[Hashable, list[Op]] = {}  # a constant has thousands of clones
         for op in new.in_order(added):
-            sources = [numbers.get(self.backward[x]) if x in self.backward else copies.get(x) for x in new.inputs[op]]
-            copies[op] = hash((new.signature[op], new.anchor(op), *sources))
-            if original := self._named_original(op) or self._original(op, originals.get(copies[op], [])):
+            number = known[op] = hash((signature[op], anchor(op), *map(known.get, inputs[op])))
+            if original := self._named_original(op):
                 found[op] = original
+            elif number in originals:
+                case = number, family(op.name), new.hint[op], op.region in inherited and op.region
+                if case not in choices:
+                    choices[case] = self._originals(op, originals[number][:_MOST_ORIGINALS])
+                if choices[case]:
+                    found[op] = choices[case][0]
+                if len(choices[case]) > 1:
+                    self.uncertain.add(op)
         return found
 
     def _may_repeat(self, added: list[Op]) -> bool:
@@ -143,24 +168,23 @@ class Pairing(Pairs):
 
     def _named_original(self, clone: Op) -> Op | None:
         """Before fusing, XLA ends each name with `.0`, so that a clone's name still tells its original."""
-        original = self.old.by_name.get(f"{family(clone.name)}.0") if self.new.dialect.has_stable_names else None
+        stem = family(clone.name)
+        original = self.old.by_name.get(f"{stem}.0") if self.new.dialect.has_stable_names else None
         if original is None or clone.kind == "parameter" or self.regions.get(original.region) is clone.region:
             return None
-        same = self.old.signature[original] == self.new.signature[clone] and family(clone.name)[-1:].isdecimal()
+        same = self.old.signature[original] == self.new.signature[clone] and stem[-1:].isdecimal()
         return original if same and self.old.hint[original] == self.new.hint[clone] else None
 
-    def _original(self, clone: Op, equals: list[Op]) -> Op | None:
-        old, new = self.old, self.new
-        marked = "clone" in clone.name or "remat" in clone.name
-        equals = [op for op in equals[:64] if marked or self.regions.get(op.region) is not clone.region]
-        stem = family(clone.name)
-        kin = [op for op in equals if marked or stem in (op.name, family(op.name))]
-        kin = [op for op in kin or equals if old.hint[op] == new.hint[clone]] or kin
+    def _originals(self, clone: Op, equals: list[Op]) -> list[Op]:
+        """The likeliest of the old ops that compute the same."""
+        old, new, kin = self.old, self.new, equals
+        if "clone" not in clone.name and "remat" not in clone.name:
+            equals, stem = [op for op in equals if self.regions.get(op.region) is not clone.region], family(clone.name)
+            kin = [op for op in equals if op.name.startswith(stem) and stem in (op.name, family(op.name))]
+        hint = new.hint[clone]
+        kin = [op for op in kin or equals if old.hint[op] == hint] or kin
         # Any two zeros are equal, so a leaf needs its name or its origin as a witness.
-        candidates = kin or (equals if new.inputs[clone] else [])
-        if len(candidates) > 1:
-            self.uncertain.add(clone)
-        return candidates[0] if candidates else None
+        return kin or (equals if new.inputs[clone] else [])
 
     def same_value(self, old: Value, new: Value) -> bool:
         if self.forward.get(old[0]) is new[0] and old[1] == new[1]:
@@ -178,7 +202,8 @@ def _number_values(flow: Flow) -> tuple[dict[Op, int], dict[int, list[Op]]]:
     """Equal numbers for ops that compute the same."""
     numbers: dict[Op, int] = {}
     ops: dict[int, list[Op]] = {}
-    for op in flow.in_order(flow.inputs):
-        numbers[op] = hash((flow.signature[op], flow.anchor(op), *map(numbers.get, flow.inputs[op])))
-        ops.setdefault(numbers[op], []).append(op)
+    inputs, signature, anchor = flow.inputs, flow.signature, flow.anchor
+    for op in flow.in_order(inputs):
+        number = numbers[op] = hash((signature[op], anchor(op), *map(numbers.get, inputs[op])))
+        ops.setdefault(number, []).append(op)
     return numbers, ops

@@ -1,21 +1,24 @@
 """Each snapshot against the one before it, remembered so that a second question is quick."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from threading import Lock
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, ref
 
 from ...ir import ARGUMENT, PassLensError, Program, Snapshot
+from ...ir.dumps import Stage
 from ...ir.dumps.patch import DiffSide
-from ...ir.second_core import from_both_ends
+from ...ir.second_core import on_two_cores
 from .flow import Flow
 from .modules import diff_flows
 from .result import Diff
 
 _MOST_BYTES = 256 * 2**20
 _BYTES_PER_RECORD = 300
+_LONG_STEP_BYTES = 2 * 2**20
+_MOST_AHEAD = 16
 
 
 class StepResult(NamedTuple):
@@ -72,6 +75,19 @@ class Stepper:
             _cache.put(snapshot, result)
         return result
 
+    def results(self, indices: Sequence[int]) -> Iterator[StepResult]:
+        snapshots = [self.program.snapshots[index] for index in indices]
+        unknown = [each for each in snapshots if _cache.get(each) is None]
+        is_long = any(isinstance(each, Stage) and each.file and each.file.size > _LONG_STEP_BYTES for each in unknown)
+        for snapshot, result in zip(snapshots, on_two_cores(self.result, indices, is_long=is_long), strict=True):
+            _cache.put(snapshot, result)  # it may be the fork's
+            yield result
+
+    def results_back_from(self, index: int) -> Generator[StepResult, None, None]:
+        """Down to snapshot 1, and never far ahead of a caller who may stop."""
+        for first in range(index, 0, -_MOST_AHEAD):
+            yield from self.results(range(first, max(first - _MOST_AHEAD, 0), -1))
+
     def flow(self, index: int) -> Flow:
         if index not in self._flows:
             self._flows = {at: flow for at, flow in self._flows.items() if abs(at - index) == 1}
@@ -99,10 +115,7 @@ class Stepper:
 
 
 def step_results(program: Program) -> Iterator[tuple[Snapshot, StepResult]]:
-    results = from_both_ends(Stepper(program).result, range(len(program.snapshots)))
-    for snapshot, result in zip(program.snapshots, results, strict=True):
-        _cache.put(snapshot, result)  # it may be the fork's
-        yield snapshot, result
+    return zip(program.snapshots, Stepper(program).results(range(len(program.snapshots))), strict=True)
 
 
 def step_diff(program: Program, index: int) -> Diff:

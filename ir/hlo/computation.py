@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from operator import attrgetter
 from threading import Lock
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from ..model import Op, Region
 from .attributes import read_attributes
@@ -113,7 +113,7 @@ def _with_types(body: Body, earlier: Mapping[str, Region]) -> Body:
 
 def attribute_text(op: Op) -> str:
     """All that follows the operands, as written, but with a name for each computation that is written there."""
-    instruction = cast(Instruction, op)
+    instruction: Instruction = op  # type: ignore[assignment]  # `cast` is a call, and this runs for every op
     return instruction.named_tail or op.region.text[instruction.tail : op.end]
 
 

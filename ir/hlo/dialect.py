@@ -13,6 +13,7 @@ from .computation import CALL_KEYS, Computation, attribute_text, callees
 from .module import ELIDED, HloModule
 from .scan import NAME, STRING
 from .shapes import parse_shape
+from .twins import without_metadata
 
 # These say where an op came from, or hold names. Calls and control edges are compared as edges.
 _INCIDENTAL_KEYS = frozenset(("metadata", "origin", "statistics", "control-predecessors", *CALL_KEYS))
@@ -87,14 +88,23 @@ class HloDialect(Dialect[HloModule]):
             return Wiring([(branch + 1, each[0]) for branch, each in enumerate(parameters) if each], (), roots)
         return Wiring()
 
+    @property
+    def has_control_edges(self) -> bool:
+        return "control-predecessors" in self.module.text
+
     def control_predecessors(self, op: Op) -> Sequence[str]:
         if "control-predecessors" not in op.text:  # which spares reading its attributes
             return ()
         return _LISTED_NAME.findall(op.attributes.get("control-predecessors", ""))
 
+    def reads_alike(self, region: Region, other: Region) -> bool:
+        if region is other:
+            return True
+        are_printed = all(isinstance(each, Computation) and each.is_printed for each in (region, other))
+        return are_printed and without_metadata(region) == without_metadata(other)
+
     def signature(self, op: Op) -> int:
-        attributes = attribute_text(op)
-        return hash((op.kind, op.type, op.literal, attributes and _INCIDENTAL.sub("", attributes)))
+        return hash((op.kind, op.type, op.literal, _telling_attributes(op)))
 
     def hint(self, op: Op) -> str:
         return self.module.origin(op)
@@ -104,12 +114,22 @@ class HloDialect(Dialect[HloModule]):
         if ELIDED not in (op.literal, partner.literal) and bare(op.literal) != bare(partner.literal):
             what = "number" if partner.kind == "parameter" else "value"
             clauses.append(("attribute", became(what, op.literal, partner.literal)))
+        if _telling_attributes(op) == _telling_attributes(partner):
+            return clauses
         before, after = ({k: v for k, v in o.attributes.items() if k not in _INCIDENTAL_KEYS} for o in (op, partner))
         return clauses + [("attribute", words) for words in table_differences(before, after)]
 
     def settings(self) -> Mapping[str, str]:
         written = self.module.attributes.items()
         return {key: value for key, text in written if (value := _FINGERPRINT.sub("", text)) != "{}"}
+
+
+def _telling_attributes(op: Op) -> str:
+    attributes = attribute_text(op)
+    before, _, metadata = attributes.partition(", metadata={")
+    if metadata and metadata.find("}") == len(metadata) - 1 and '"' not in before:  # which spares most the search
+        attributes = before
+    return attributes and _INCIDENTAL.sub("", attributes)
 
 
 def _shape_differences(old: str, new: str) -> Iterator[Clause]:

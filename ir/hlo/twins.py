@@ -7,6 +7,7 @@ import re
 from collections.abc import Hashable, Mapping
 from itertools import count
 
+from ..model import Region
 from .computation import Computation
 
 _METADATA = re.compile(r", metadata=\{[^}]*+\}")
@@ -55,6 +56,11 @@ class Twins:
         return self._is_sound[first]
 
 
+def without_metadata(computation: Region) -> str:
+    """The instructions of a printed one."""
+    return _METADATA.sub("", computation.text.partition("\n")[2])
+
+
 def _pieces(computation: Computation) -> list[str]:
-    """Text and names in turn, without the title."""
-    return _REFERENCE.split(_METADATA.sub("", computation.text.partition("\n")[2]))
+    """Text and names in turn."""
+    return _REFERENCE.split(without_metadata(computation))

@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from passlens.analysis.blame import blame
 from passlens.analysis.diff import step_results
 from passlens.ir import second_core
 from passlens.ir.inputs import open_path
-from passlens.ir.second_core import allowing_forks, from_both_ends
+from passlens.ir.second_core import allowing_forks, on_two_cores
 from passlens.passes import Context
 from passlens.viz.report import contents, report_html, runs_of
 
@@ -30,14 +31,14 @@ def at_once(monkeypatch):
 @pytest.fixture
 def fork_first(monkeypatch):
     """The fork does every job but the first, however busy the machine is."""
-    take = second_core._Fork.take
+    result = second_core._Fork.result
 
     def after_the_fork(fork, position):
-        if not position:
+        if fork._pid:
             os.waitid(os.P_PID, fork._pid, os.WEXITED | os.WNOWAIT)
-        return take(fork, position)
+        return result(fork, position)
 
-    monkeypatch.setattr(second_core._Fork, "take", after_the_fork)
+    monkeypatch.setattr(second_core._Fork, "result", after_the_fork)
 
 
 def who(job):
@@ -46,19 +47,38 @@ def who(job):
 
 def test_results_come_in_order_from_both(fork_first):
     with allowing_forks():
-        assert list(from_both_ends(who, "abc")) == [("a", True), ("b", False), ("c", False)]
+        assert list(on_two_cores(who, "abc")) == [("a", True), ("b", False), ("c", False)]
+
+
+def test_the_jobs_that_a_busy_fork_has_yet_to_reach_are_done_here():
+    begun, released = os.pipe(), os.pipe()
+
+    def work(job):
+        if job == "c":
+            os.write(begun[1], b".")
+            os.read(released[0], 1)
+        elif job == "a":
+            os.read(begun[0], 1)
+        elif job == "d":
+            os.write(released[1], b".")
+        return who(job)
+
+    with allowing_forks():
+        assert [job for job, is_here in on_two_cores(work, "abcde") if not is_here] == ["c"]
+    for end in (*begun, *released):
+        os.close(end)
 
 
 def test_nothing_forks_unasked_or_on_another_thread(fork_first):
     alone = [("a", True), ("b", True)]
-    assert list(from_both_ends(who, "ab")) == alone
+    assert list(on_two_cores(who, "ab")) == alone
     with allowing_forks(), ThreadPoolExecutor() as threads:
-        assert threads.submit(list, from_both_ends(who, "ab")).result() == alone
+        assert threads.submit(list, on_two_cores(who, "ab")).result() == alone
 
 
 def test_an_error_in_the_fork_is_raised_here_in_its_turn(fork_first):
     with allowing_forks():
-        results = from_both_ends(lambda job: 6 // job, [1, 2, 0, 3])
+        results = on_two_cores(lambda job: 6 // job, [1, 2, 0, 3])
         assert [next(results), next(results)] == [6, 3]
         with pytest.raises(ZeroDivisionError):
             next(results)
@@ -67,7 +87,7 @@ def test_an_error_in_the_fork_is_raised_here_in_its_turn(fork_first):
 def test_stopping_early_ends_the_fork():
     reading, writing = os.pipe()
     with allowing_forks():
-        results = from_both_ends(time.sleep, [0, 600])
+        results = on_two_cores(time.sleep, [0, 600])
         next(results)
         results.close()
     os.close(writing)
@@ -92,6 +112,12 @@ def test_a_timeline_is_the_same(dump, fork_first):
     alone = timeline()
     with allowing_forks():
         assert timeline() == alone and len(alone) == 5
+
+
+def test_a_blame_is_the_same(dump, fork_first):
+    alone = blame(open_path(dump).program(), 4, "v2")
+    with allowing_forks():
+        assert blame(open_path(dump).program(), 4, "v2") == alone and alone.created_by == "pass-0"
 
 
 @pytest.mark.parametrize("most_markup", [1, contents.MOST_SNAPSHOT_MARKUP])

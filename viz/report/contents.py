@@ -5,7 +5,7 @@ from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from ...analysis.diff import follow
-from ...ir.second_core import from_both_ends
+from ...ir.second_core import on_two_cores
 from ..protocol import routes
 from ..protocol.answers import Drawing
 from ..protocol.routes import Exchange
@@ -73,7 +73,7 @@ class Contents:
                 yield ask(stage, routes.TABLE.request({"index": index, "page": page}))
         yield from self._answers_about(None, _MODULE)
         steps = self._snapshot_steps
-        for snapshot_step, answers in zip(steps, from_both_ends(self._snapshot_answers, steps), strict=True):
+        for snapshot_step, answers in zip(steps, on_two_cores(self._snapshot_answers, steps), strict=True):
             drawn = [each.answer["svg"] for each in answers if each.route == routes.GRAPH]
             if drawn and not self._is_drawn(snapshot_step):  # made ahead, before the room ran out
                 yield from self._snapshot_answers(snapshot_step)
