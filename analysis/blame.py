@@ -150,33 +150,32 @@ def _came_from(stepper: Stepper, index: int, name: str) -> list[Ancestor]:
     """The ops that a new op took in or stands in for; failing those, the ones that it reads."""
     diff = replace(stepper.result(index).diff)
     old, new = stepper.flow(index - 1), stepper.flow(index)
-    op = new.by_name[name]
+    before, after = old.module, new.module  # they find an op without parsing all the others, as a flow would
+    op = after.op(name)
     gone = {change.name for change in diff.removed}
 
     def earlier(ops: Iterable[Op]) -> list[Op]:
         names = (diff.backward.get(each.name) or diff.cloned.get(each.name) for each in ops)
-        return [old.by_name[found] for found in names if found]
+        return [before.op(found) for found in names if found]
 
-    members = [each for region in new.bodies.get(op, ()) if new.holder.get(region) is op for each in region.ops]
+    bodies = after.bodies(op) if op.kind == "fusion" else [r for r in new.bodies.get(op, ()) if new.holder.get(r) is op]
+    members = [each for region in bodies for each in region.ops]
     held = earlier(each for each in reversed(members) if each.kind not in ("parameter", ARGUMENT))
     replaced = [
-        old.by_name[was.operands[slot]]
-        for user in new.module.users(op)
+        before.op(was.operands[slot])
+        for user in after.users(op)
         for was in earlier([user])
         for slot, operand in enumerate(user.operands[: len(was.operands)])
         if operand == name and was.operands[slot] in gone
     ]
-    if op is new.module.entry.root and (root := old.module.entry.root) and root.name in gone:
+    if op is after.entry.root and (root := before.entry.root) and root.name in gone:
         replaced.append(root)
-    akin = [
-        old.by_name[each.name]
-        for each in diff.removed
-        if new.hint[op] and old.hint[old.by_name[each.name]] == new.hint[op]
-    ]
     found = [Ancestor(each.name, each.kind, "holds") for each in held]
     found += [Ancestor(each.name, each.kind, "replaces") for each in replaced if each not in held]
-    found = found or [Ancestor(each.name, each.kind, "same source") for each in akin]
-    found = found or [Ancestor(each.name, each.kind, "reads") for each in earlier(new.module.operands(op))]
+    if not found and new.hint[op]:
+        akin = (each for each in diff.removed if old.hint[before.op(each.name)] == new.hint[op])
+        found = [Ancestor(each.name, each.kind, "same source") for each in akin]
+    found = found or [Ancestor(each.name, each.kind, "reads") for each in earlier(after.operands(op))]
     return list(dict.fromkeys(found))[:_MOST_SOURCES]
 
 
@@ -186,12 +185,12 @@ def _frames(
     """Passes drop metadata, so an op without a source line takes its earlier self's, or else its nearest kin's."""
     if frames := module.frames(op):
         return frames, ""
-    oldest = stepper.flow(first.index)
-    if frames := oldest.module.frames(oldest.by_name[first.name]):
+    oldest = stepper.flow(first.index).module
+    if frames := oldest.frames(oldest.op(first.name)):
         return frames, ""
     for ancestor in came_from:
-        before = stepper.flow(first.index - 1)
-        if frames := before.module.frames(before.by_name[ancestor.name]):
+        before = stepper.flow(first.index - 1).module
+        if frames := before.frames(before.op(ancestor.name)):
             return frames, ancestor.name
     for neighbour in (*module.operands(op), *module.users(op))[:_MOST_SOURCES]:
         if frames := module.frames(neighbour):

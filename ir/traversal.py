@@ -1,12 +1,12 @@
 """Every walk of a graph. A graph is given as a function from a node to the nodes that it leads to.
 
 The walks are written here, since they visit only what they reach, while networkx needs the whole graph built first
-(`python -m benchmarks.traversals` compares the two). Questions about a whole graph go to networkx, which is imported
-only then, as that takes longer than most commands.
+(`python -m benchmarks.traversals` compares the two). Questions about cycles go to networkx, which is imported only
+then, as that would add a quarter to the time of drawing a large module.
 """
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -78,14 +78,27 @@ def walk_tree(roots: Iterable[Item], children: Callable[[Item], Iterable[Item]])
             stack.pop()
 
 
-def longest_paths(nodes: Iterable[Node], edges: Iterable[tuple[Node, Node]]) -> dict[Node, int]:
+def longest_paths(nodes: Iterable[Node], edges: Collection[tuple[Node, Node]]) -> dict[Node, int]:
     """The most edges on a path to each node, sources first. The nodes of a cycle count as one."""
+    above: dict[Node, list[Node]] = {node: [] for node in nodes}
+    for source, target in edges:
+        above.setdefault(source, [])
+        above.setdefault(target, []).append(source)
+    depths: dict[Node, int] = {}
+    try:
+        for node in postorder(above, above.__getitem__):
+            depths[node] = max(map(depths.__getitem__, above[node]), default=-1) + 1
+    except KeyError:
+        depths = _depths_with_cycles(above, edges)
+    return dict(sorted(depths.items(), key=lambda item: item[1]))
+
+
+def _depths_with_cycles(nodes: Iterable[Node], edges: Iterable[tuple[Node, Node]]) -> dict[Node, int]:
     import networkx as nx
 
     merged = nx.condensation(_graph(nodes, edges))
     depths = {part: depth for depth, parts in enumerate(nx.topological_generations(merged)) for part in parts}
-    found = {node: depths[part] for node, part in merged.graph["mapping"].items()}
-    return dict(sorted(found.items(), key=lambda item: item[1]))
+    return {node: depths[part] for node, part in merged.graph["mapping"].items()}
 
 
 def heaviest_path(
@@ -115,14 +128,13 @@ def find_cycle(edges: Iterable[tuple[Node, Node]]) -> list[Node]:
 
 def spanning_edges(edges: Iterable[Edge], ends: Callable[[Edge], tuple[Hashable, Hashable]]) -> set[Edge]:
     """The edges that join two pieces which no earlier edge has joined."""
-    from networkx.utils import UnionFind
-
-    pieces: UnionFind[Hashable] = UnionFind()
+    pieces: dict[Hashable, list[Hashable]] = {}
     joining = set()
     for edge in edges:
-        first, second = ends(edge)
-        if pieces[first] != pieces[second]:
-            pieces.union(first, second)
+        smaller, larger = sorted((pieces.setdefault(end, [end]) for end in ends(edge)), key=len)
+        if smaller is not larger:
+            larger += smaller
+            pieces.update(dict.fromkeys(smaller, larger))
             joining.add(edge)
     return joining
 

@@ -65,9 +65,14 @@ def _built_in() -> list[str]:
     return [found.name for found in pkgutil.iter_modules(__path__) if not found.name.startswith("_")]
 
 
-def all_passes() -> list[type[Pass[Any]]]:
+@cache
+def _import_built_in() -> None:
     for name in _built_in():
         import_module(f".{name}", __name__)
+
+
+def all_passes() -> list[type[Pass[Any]]]:
+    _import_built_in()
     return [REGISTRY[name] for name in sorted(REGISTRY)]
 
 

@@ -21,6 +21,7 @@ with a coloured outline), `stroke-C` and `text-C` for each Colour C, and `muted`
 import html
 import re
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, get_args
 
 from ..ir import Provenance
@@ -47,6 +48,7 @@ PALETTE: dict[Colour, str] = {
 WIDTH, HEIGHT = 780, 400  # of a drawing that needs no scrolling on a laptop
 CHARACTER = 7.0  # a letter's average width in a drawing, in the widest usual font
 
+_NEEDS_CARE = re.compile(r"[^ !#-%(-;=?-~]")  # all but printable ASCII that is no markup
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -76,7 +78,8 @@ def picture_problem(picture: object) -> str:
 
 def escape(text: object) -> str:
     """Users' text for an SVG attribute or text node."""
-    return html.escape(_NOT_XML.sub("\ufffd", str(text)))
+    plain = str(text)
+    return html.escape(_NOT_XML.sub("\ufffd", plain)) if _NEEDS_CARE.search(plain) else plain
 
 
 def plot_text(text: object) -> str:
@@ -90,12 +93,18 @@ def clip(text: str, most: int) -> str:
 
 def element(tag: str, *children: str, **attributes: object) -> str:
     """An SVG element. Children are markup; `class_` and `data_op` become `class` and `data-op`; None is left out."""
-    written = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{round(value, 2) if isinstance(value, float) else escape(value)}"'
-        for key, value in attributes.items()
-        if value is not None
-    )
+    written = "".join([_attribute(key, value) for key, value in attributes.items() if value is not None])
     return f"<{tag}{written}>{''.join(children)}</{tag}>"
+
+
+def _attribute(key: str, value: object) -> str:
+    shown = round(value, 2) if isinstance(value, float) else value if type(value) is int else escape(value)
+    return f' {_attribute_name(key)}="{shown}"'
+
+
+@cache
+def _attribute_name(key: str) -> str:
+    return key.rstrip("_").replace("_", "-")
 
 
 def label(text: object, x: float, y: float, **attributes: object) -> str:

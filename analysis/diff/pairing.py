@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain
 
 from ...ir import ARGUMENT, Op, Region
-from .flow import ELEMENT, Flow, Value, family
+from .flow import Flow, Value, family
 from .matcher import Matcher, Pairs, without
 
 _SMALL_EDIT = 100  # added ops

@@ -3,14 +3,16 @@
 import json
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from queue import LifoQueue
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...device.worker import Worker, WorkerCrash, WorkerError
-from .geometry import BOW, CANVAS, Box, Layout, Point
+from .framing import Framing
+from .geometry import BOW, CANVAS, Box, Layout, Pair, Point, size_of
 from .ranks import Plan, plan_layout
 from .rows import lay_out_in_rows
-from .scene import READS_AT_ONCE, Scene
+from .scene import READS_AT_ONCE, Arrow, ArrowKind, Item, ItemType, Scene
 from .strips import fill_strips, without_strips
 
 TIME_LIMIT = 6.0  # seconds
@@ -62,19 +64,48 @@ def _share_in_view(layout: Layout) -> float:
 
 def _by_graphviz(scene: Scene) -> Layout:
     """If Graphviz fails, the nodes are set in rows, and the caption says so."""
-    from .dot import layout_source
-
     if scene.is_list or not scene.arrows:
         return lay_out_in_rows(scene)
-    outer = without_strips(scene)
-    plan = plan_layout(outer)
     try:
-        layout = _read(json.loads(run_graphviz(layout_source(outer, plan), "json0", TIME_LIMIT)), outer, plan)
+        placed = _placed(_Outline.of(without_strips(scene)))
     except WorkerError as error:
         scene.caption += f" (in plain rows, because Graphviz gave no layout: {error})"
         return lay_out_in_rows(scene)
+    layout = replace(placed, boxes={**placed.boxes}, curves={**placed.curves})
     fill_strips(scene, layout)
     return layout
+
+
+class _Outline(NamedTuple):
+    """All that a layout depends on. A model's layers, and a dump's snapshots, often have one outline."""
+
+    direction: str
+    centre: str
+    items: tuple[tuple[str, ItemType, str, bool, tuple[float, float]], ...]
+    arrows: tuple[tuple[Pair, ArrowKind, bool], ...]
+
+    @staticmethod
+    def of(scene: Scene) -> "_Outline":
+        items = tuple((key, item.type, item.parent, item.is_flat, size_of(item)) for key, item in scene.items.items())
+        arrows = tuple((pair, arrow.kind, arrow.minor) for pair, arrow in scene.arrows.items())
+        return _Outline(scene.view.direction, scene.homes.get(scene.view.around, ""), items, arrows)
+
+    def scene(self) -> Scene:
+        return Scene(
+            Framing(around=self.centre, direction=self.direction),
+            items={key: Item(type, "", parent=at, is_flat=flat, size=size) for key, type, at, flat, size in self.items},
+            arrows={pair: Arrow(kind, minor=minor) for pair, kind, minor in self.arrows},
+            homes={self.centre: self.centre},
+        )
+
+
+@lru_cache(maxsize=64)
+def _placed(outline: _Outline) -> Layout:
+    from .dot import layout_source
+
+    scene = outline.scene()
+    plan = plan_layout(scene)
+    return _read(json.loads(run_graphviz(layout_source(scene, plan), "json0", TIME_LIMIT)), scene, plan)
 
 
 def _read(result: dict[str, Any], scene: Scene, plan: Plan) -> Layout:
@@ -84,8 +115,8 @@ def _read(result: dict[str, Any], scene: Scene, plan: Plan) -> Layout:
         left, right = left - BOW * 0.75, right + BOW * 0.75
 
     def point(text: str) -> Point:
-        x, y = map(float, text.split(","))
-        return x - left + MARGIN, top - y + MARGIN
+        x, y = text.split(",")
+        return float(x) - left + MARGIN, top - float(y) + MARGIN
 
     layout = Layout(right - left + 2 * MARGIN, top - bottom + 2 * MARGIN, {}, plan.direction)
     for found in result["objects"]:

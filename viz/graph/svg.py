@@ -1,6 +1,7 @@
 """A laid-out scene as SVG. Its colours and fonts come from graph.css."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from math import hypot, log10
 
 from ..picture import element, label, tooltip
@@ -63,7 +64,7 @@ def free_curve(pair: Pair, layout: Layout) -> list[Point]:
     return [(x0, y0), ((x0 + x1) / 2, y0), ((x0 + x1) / 2, y1), (x1, y1)]
 
 
-def curve_markup(points: list[Point], width: float | None = None) -> str:
+def curve_markup(points: Sequence[Point], width: float | None = None) -> str:
     """The path, which stops short of its end, and the arrowhead that finishes it."""
     x, y = points[-1]
     before = next((point for point in points[-2::-1] if hypot(x - point[0], y - point[1]) > 2), (x, y - 1))
@@ -75,6 +76,9 @@ def curve_markup(points: list[Point], width: float | None = None) -> str:
     head = [(x, y), (base[0] - dy * spread, base[1] + dx * spread), (base[0] + dy * spread, base[1] - dx * spread)]
     path = f"M{_points(points[:1])}C{_points([*points[1:-2], control, base])}"
     return element("path", d=path, stroke_width=width) + element("polygon", points=_points(head))
+
+
+_curve_again = lru_cache(maxsize=4096)(curve_markup)  # drawings of one outline have the same curves
 
 
 def _node(key: str, item: Item, box: Box, extra: str) -> str:
@@ -125,8 +129,10 @@ def _arrow(pair: Pair, arrow: Arrow, layout: Layout) -> str:
     width = round(1 + min(2.0, log10(arrow.count) * 0.7), 1) if arrow.count > 1 and not arrow.minor else None
     title = tooltip(f"{arrow.count:,} operands") if arrow.count > 1 else ""
     classes = " ".join(filter(None, words))
-    return element("g", curve_markup(points, width), title, class_=classes, data_source=pair[0], data_target=pair[1])
+    return element(
+        "g", _curve_again(tuple(points), width), title, class_=classes, data_source=pair[0], data_target=pair[1]
+    )
 
 
-def _points(points: list[Point]) -> str:
+def _points(points: Sequence[Point]) -> str:
     return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)

@@ -19,9 +19,9 @@ from ..stage.kernel_stages import has_stages, kernel_stages
 from ..stage.listing import described_listing
 from ..stage.notes import note_json
 from ..stage.overview import growing_overview, leads_in
-from .contents import Contents, Spot
+from .contents import Contents, Spot, fill
 from .evidence import evidence_of
-from .packing import Store, compressed
+from .packing import Store, compressed, packed
 from .runs import StagedView, notes_in, runs_of, runs_of_views, titles_of, with_noted_runs
 
 __all__ = ["report_html", "runs_of", "runs_of_views", "with_noted_runs"]
@@ -44,10 +44,14 @@ def report_html(
     store = Store()
     summaries = {inputs: _summary_of(run, runs) for inputs, run in {run.view.inputs: run for run in runs}.items()}
     described: list[ReportRun] = []
-    for index, (run, run_title) in enumerate(zip(runs, titles_of(runs), strict=True)):
-        contents = Contents(run.stage, [*spots[index], *(Spot(note.step, note.op) for note in notes_in(run, notes))])
+    held = [
+        Contents(run.stage, [*spots[index], *(Spot(note.step, note.op) for note in notes_in(run, notes))])
+        for index, run in enumerate(runs)
+    ]
+    fill(held)
+    for run, run_title, contents in zip(runs, titles_of(runs), held, strict=True):
         found = routes.FINDINGS.request({}).answered({"status": "done", "value": findings[run.view.inputs]})
-        answers, stored = store.keep_answers([found, *summaries[run.view.inputs], *contents.answers()])
+        answers, stored = store.keep_answers([*map(packed, (found, *summaries[run.view.inputs])), *contents.answers])
         described.append(
             {
                 "title": run_title,

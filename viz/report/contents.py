@@ -12,6 +12,7 @@ from ..protocol.routes import Exchange
 from ..protocol.sizes import PAGE_LINES, PAGE_ROWS, PAGE_STEPS
 from ..stage import Stage
 from ..stage.answers import ask
+from .packing import Packed, packed
 
 Item = TypeVar("Item")
 Track = dict[int | None, str]  # one op's name in each snapshot that has it
@@ -32,9 +33,15 @@ class Bounds(NamedTuple):
     pages: int  # of text, and of diff
 
 
+class Part(NamedTuple):
+    answers: list[Packed]
+    markup: int  # characters of a snapshot's drawings
+
+
 # What is pointed at is held whatever these say. Drawings take most of a report's bytes, and of its time.
 MOST_SNAPSHOTS = 150
 MOST_SNAPSHOT_MARKUP = 8_000_000
+_MOST_PARTS_ALONE = 12
 _MOST_DRAWINGS = 24
 _MOST_TABLE_PAGES = 20
 _MODULE = Bounds(markup=500_000, ops=2500, pages=25)
@@ -45,12 +52,13 @@ _OTHER_SNAPSHOT = Bounds(markup=0, ops=10, pages=10)
 class Contents:
     def __init__(self, stage: Stage, spots: Iterable[Spot]) -> None:
         self._stage = stage
+        self.answers: list[Packed] = []
         self._snapshot_markup = 0
         self._spots: dict[int | None, list[Spot]] = {None: []}
         for spot in dict.fromkeys(spots):
             self._spots.setdefault(stage.snapshot_step_at(spot.step), []).append(spot)
         snapshot_steps = [index for index, step in enumerate(stage.steps) if step.snapshot is not None]
-        self._snapshot_steps = [
+        self.snapshot_steps = [
             snapshot_step
             for k, snapshot_step in enumerate(snapshot_steps)
             if k < MOST_SNAPSHOTS or snapshot_step in self._spots
@@ -62,7 +70,22 @@ class Contents:
             if snapshot_steps and stage.module(snapshot_step).find(name)
         ]
 
-    def answers(self) -> Iterator[Exchange]:
+    def part(self, snapshot_step: int | None) -> Part:
+        """The answers about one snapshot, or about the run and its module."""
+        if snapshot_step is None:
+            return Part([*map(packed, chain(self._about_the_run(), self._answers_about(None, _MODULE)))], 0)
+        bounds = _SNAPSHOT_POINTED_AT if snapshot_step in self._spots else _OTHER_SNAPSHOT
+        answers = list(self._answers_about(snapshot_step, bounds))
+        markup = sum(len(each.answer["svg"]) for each in answers if each.route == routes.GRAPH)
+        return Part([*map(packed, answers)], markup)
+
+    def add(self, snapshot_step: int | None, part: Part) -> None:
+        if part.markup and not self._is_drawn(snapshot_step):  # made ahead, before the room ran out
+            part = self.part(snapshot_step)
+        self._snapshot_markup += part.markup
+        self.answers += part.answers
+
+    def _about_the_run(self) -> Iterator[Exchange]:
         stage, head = self._stage, self._stage.head()
         yield routes.RUN.request({"restart": True}).answered({"status": "done", "version": 0, "head": head})
         yield ask(stage, routes.PICTURES.request({}))
@@ -71,19 +94,6 @@ class Contents:
         for index in range(len(head["tables"])):
             for page in range(min(_pages(len(stage.table(index).rows), PAGE_ROWS), _MOST_TABLE_PAGES)):
                 yield ask(stage, routes.TABLE.request({"index": index, "page": page}))
-        yield from self._answers_about(None, _MODULE)
-        steps = self._snapshot_steps
-        for snapshot_step, answers in zip(steps, on_two_cores(self._snapshot_answers, steps), strict=True):
-            drawn = [each.answer["svg"] for each in answers if each.route == routes.GRAPH]
-            if drawn and not self._is_drawn(snapshot_step):  # made ahead, before the room ran out
-                yield from self._snapshot_answers(snapshot_step)
-            else:
-                self._snapshot_markup += sum(map(len, drawn))
-                yield from answers
-
-    def _snapshot_answers(self, snapshot_step: int) -> list[Exchange]:
-        bounds = _SNAPSHOT_POINTED_AT if snapshot_step in self._spots else _OTHER_SNAPSHOT
-        return list(self._answers_about(snapshot_step, bounds))
 
     def _is_drawn(self, snapshot_step: int | None) -> bool:
         return snapshot_step in self._spots or self._snapshot_markup < MOST_SNAPSHOT_MARKUP
@@ -171,6 +181,13 @@ class Contents:
             needed = [0, opening, *(page_of[name] for name in required if name in page_of)]
             for page in _bounded(needed, chain(page_of.values(), range(_pages(len(module.lines), PAGE_LINES))), most):
                 yield ask(stage, routes.TEXT.request({"snapshotStep": snapshot_step, "page": page, "side": side}))
+
+
+def fill(runs: Sequence[Contents]) -> None:
+    jobs = [(contents, step) for contents in runs for step in (None, *contents.snapshot_steps)]
+    parts = on_two_cores(lambda job: job[0].part(job[1]), jobs, is_long=len(jobs) > _MOST_PARTS_ALONE)
+    for (contents, step), part in zip(jobs, parts, strict=True):
+        contents.add(step, part)
 
 
 def _markup_of(drawings: Mapping[str, Drawing]) -> int:

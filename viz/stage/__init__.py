@@ -24,7 +24,7 @@ from .search import search
 from .steps import headline_and_rest, like_runs, step_json
 from .tables import chosen_rows, ops_named_in, table_page
 from .text import text_page
-from .wording import Wording
+from .wording import Wording, wording_of
 
 SMALL_MODULE_BYTES = 400_000  # up to here the whole text can be edited, and fixes are looked for unasked
 
@@ -44,7 +44,7 @@ class Stage:
         self.colourings = list(trace.colourings) if trace else _standing_colourings(context.module)
         self.marks = Marks(self.steps, self.colourings)
         self._snapshot: Callable[[int], Module] = lru_cache(3)(lambda index: self.program.snapshots[index].load())
-        self._wording = lru_cache(3)(lambda module: Wording(replace(context, module=module)))
+        self._wording = lru_cache(3)(lambda module: wording_of(replace(context, module=module)))
         self.drawing = lru_cache(24)(self._drawing)
         self._diff_rows = lru_cache(2)(self._diff)
 

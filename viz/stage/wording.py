@@ -7,6 +7,7 @@ from functools import cache
 from ...ir import Op
 from ...ir.user_code import place
 from ...passes import Context
+from ...passes._context import shared
 from ..picture import clip
 from ..protocol import answers
 from ..protocol.sizes import BRIEF_TYPE_LENGTH
@@ -46,3 +47,9 @@ class Wording:
         arguments = {name: self.names.argument(op) for name in subjects if (op := self.module.find(name))}
         renamed = {name: own for name, own in arguments.items() if own and own not in text.replace(name, "")}
         return _OP_NAME.sub(lambda found: renamed.get(found[0], found[0]), text) if renamed else text
+
+
+@shared
+def wording_of(context: Context) -> Wording:
+    """One for all the runs on a module."""
+    return Wording(context)
