@@ -26,9 +26,11 @@ def command(
     """Write one HTML file with the findings, plots and a stepper. PATH may be a saved review, whose notes go in."""
     from ..review.outputs import write_output
     from ..review.saved import review_at
+    from ..viz.graph import warm_up
     from ..viz.report import report_html, runs_of, runs_of_views, with_noted_runs
     from ..viz.report.runs import UNSAVED
 
+    warm_up()
     load_plugins(plugin or ())
     review = review_at(path)
     is_elsewhere = bool(module) or at is not None

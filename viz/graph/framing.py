@@ -2,7 +2,7 @@
 
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from ...ir import Module, Region
@@ -44,7 +44,7 @@ class Framing:
 
     @property
     def token(self) -> str:
-        values = [value or 0 for value in astuple(self)]
+        values = [value or 0 for value in vars(self).values()]
         while values and not values[-1]:
             values.pop()
         return urlsafe_b64encode(json.dumps(values, separators=(",", ":")).encode()).decode().rstrip("=")

@@ -16,6 +16,12 @@ _LONGEST_VALUE = 4000
 
 
 def describe_op(op: Op, wording: Wording) -> answers.OpInModule:
+    if op not in wording.described:
+        wording.described[op] = _described(op, wording)
+    return wording.described[op]
+
+
+def _described(op: Op, wording: Wording) -> answers.OpInModule:
     module, code = wording.module, wording.code
     operands = [_operand(name, wording) for name in op.operands[:_MOST_NEIGHBOURS]]
     users = module.users(op)

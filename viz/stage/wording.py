@@ -21,6 +21,7 @@ class Wording:
         self.module, self.names, self.code = context.module, context.user_names, context.user_code
         self.user_name = cache(self._user_name)
         self.place = cache(self._place)
+        self.described: dict[Op, answers.OpInModule] = {}  # the inspector's, which each run in a report asks for
 
     def _user_name(self, op: Op) -> str:
         name = self.names.of(op)
