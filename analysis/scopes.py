@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 
 from ..ir import Module, Op
 from ..ir.traversal import walk_tree
@@ -53,8 +53,14 @@ def family_of(name: str) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def _named_scopes(origin: str) -> Scope:
-    segments = walk_tree(_segments(origin)[:-1], _transformed)  # the last segment is the primitive
-    named = (each for each in segments if each and not _CALL.fullmatch(each) and not _PLUMBING.fullmatch(each))
+    segments = _segments(origin)[:-1]  # the last segment is the primitive
+    return tuple(islice(chain.from_iterable(map(_scopes_in, segments)), _DEEPEST))
+
+
+@lru_cache(maxsize=1 << 14)
+def _scopes_in(segment: str) -> Scope:
+    parts = walk_tree([segment], _transformed)
+    named = (each for each in parts if each and not _CALL.fullmatch(each) and not _PLUMBING.fullmatch(each))
     return tuple(islice(named, _DEEPEST))
 
 
@@ -64,6 +70,8 @@ def _transformed(segment: str) -> list[str]:
 
 def _segments(path: str) -> list[str]:
     """Split at the slashes outside brackets. XLA joins the names of merged ops with `;`, and the first one counts."""
+    if ";" not in path and not any(map(_depth_after, pieces := path.split("/"))):
+        return pieces
     segments, start, depth = [], 0, 0
     for separator in _SEPARATORS.finditer(path):
         mark = separator[0]
@@ -74,6 +82,11 @@ def _segments(path: str) -> list[str]:
             if mark == ";":
                 return segments
     return [*segments, path[start:]]
+
+
+@lru_cache(maxsize=1 << 14)
+def _depth_after(text: str) -> int:
+    return text.count("(") + text.count("[") - text.count(")") - text.count("]")
 
 
 def _argument_path(origin: str) -> Scope:

@@ -22,10 +22,16 @@ _PARSE_WHOLE = (
 def lengthened(trace: Path, megabytes: int) -> bytes:
     """The same trace, with each line's events repeated as a longer job's would be."""
     space = messages()["XSpace"].FromString(trace.read_bytes())
-    lines = [line for plane in space.planes for line in plane.lines]
-    times = megabytes * 10**6 // sum(line.ByteSize() for line in lines)
-    for line in lines:
-        line.MergeFromString(messages()["XLine"](events=line.events).SerializeToString() * (times - 1))
+    times = megabytes * 10**6 // sum(line.ByteSize() for plane in space.planes for line in plane.lines)
+    for plane in space.planes:
+        keys = {entry.key for entry in plane.stat_names if entry.value.name == b"scope_range_id"}
+        for line in plane.lines:
+            step = messages()["XLine"](events=line.events)
+            runs = [stat for event in step.events for stat in event.stats if stat.metadata_id in keys]
+            for _ in range(times - 1):
+                for stat in runs:  # each run of an instruction has an id of its own
+                    stat.signed += 1 << 24
+                line.MergeFromString(step.SerializeToString())
     data: bytes = space.SerializeToString()
     return data
 

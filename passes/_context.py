@@ -61,6 +61,7 @@ class Context:
     cancel: Event = field(default_factory=Event)
     text_provenance: Provenance = "recorded"  # simulated once one of our passes, or an edit, has written any of it
     is_final_by_default: bool = False  # nobody chose this snapshot, so `at_start` may leave it
+    _give_way: Callable[[], None] = field(default=lambda: None, repr=False, kw_only=True)  # to more urgent work
     _memo: _Memo = field(default=_Memo(None, {}, {}), repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -117,6 +118,7 @@ class Context:
 
     def report(self, message: str, done: int = 0, total: int = 0, so_far: Trace | None = None) -> None:
         """Show progress, and raise Cancelled if the user has stopped the run."""
+        self._give_way()
         if self.cancel.is_set():
             raise Cancelled("The run was cancelled.")
         self.on_progress(Progress(message, done, total, so_far))

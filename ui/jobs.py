@@ -11,6 +11,7 @@ from ..ir import Cancelled, PassLensError, Trace
 from ..ir.storage import describe_os_error
 from ..passes import Context, Progress
 from ..viz.protocol import answers
+from .foreground import FOREGROUND
 
 Value = TypeVar("Value")
 
@@ -65,7 +66,8 @@ class BackgroundJob(Generic[Value]):
 
     def _run(self, work: Callable[[Context], Value]) -> None:
         try:
-            self.value = work(replace(self.context, on_progress=self._on_progress, cancel=self._cancel))
+            watched = replace(self.context, on_progress=self._on_progress, cancel=self._cancel)
+            self.value = work(replace(watched, _give_way=FOREGROUND.give_way))
             self.status = "done"
         except Exception as error:
             self.error = describe_error(error)

@@ -1,9 +1,11 @@
 """The profiler's `.xplane.pb` traces: the programs that ran on one host, and their instructions' times."""
 
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from ..source import File
@@ -18,7 +20,7 @@ _VARINT = rb"[\x80-\xff]{0,9}[\x00-\x7f]"
 # The first plane: its id, unless that is 0, then its name.
 _START = re.compile(rb"\x0a" + _VARINT + rb"(?:\x08" + _VARINT + rb")?\x12[\x01-\x7f][/A-Za-z][ -~]")
 _PS_PER_US = 1e6
-_CLOCK = 1 << 63
+_LONGEST_PS = (1 << 63) - 1
 _ASYNC_LINE = "Async XLA Ops"
 # The allocator's and the input pipeline's own events, which XLA's converter skips.
 _INTERNAL_EVENT = re.compile(
@@ -85,8 +87,9 @@ class _Tally:
     events: int = 0
     runs: int = 0
     span_ps: int = 0
-    # The runs of the plane that is being read, each as start * _CLOCK + length: a tuple takes twice the memory.
-    open_runs: dict[int, int] = field(default_factory=dict)
+    # The runs of the plane that is being read, as id, start and end in turn: objects would outweigh the trace.
+    open_runs: "array[int]" = field(default_factory=lambda: array("q"))
+    origin_ps: int = 0  # a time since 1970 does not fit 64 bits
 
     def add(self, event: Event) -> None:
         self.total_ps += event.duration_ps
@@ -95,16 +98,21 @@ class _Tally:
             self.runs += 1
             self.span_ps += event.duration_ps
             return
-        run, start, end = hash(event.run), event.start_ps, event.start_ps + event.duration_ps
-        if run in self.open_runs:
-            first, length = divmod(self.open_runs[run], _CLOCK)
-            start, end = min(first, start), max(first + length, end)
-        self.open_runs[run] = start * _CLOCK + min(end - start, _CLOCK - 1)
+        if not self.open_runs:
+            self.origin_ps = event.start_ps
+        start = event.start_ps - self.origin_ps
+        end = start + event.duration_ps
+        if not -_LONGEST_PS < start <= end < _LONGEST_PS:  # only a damaged trace lasts for months
+            start, end = 0, min(event.duration_ps, _LONGEST_PS)
+        self.open_runs.extend((hash(event.run), start, end))
 
     def end_plane(self) -> None:
-        self.runs += len(self.open_runs)
-        self.span_ps += sum(run % _CLOCK for run in self.open_runs.values())
-        self.open_runs = {}
+        ids, starts, ends = (memoryview(self.open_runs)[k::3] for k in range(3))
+        self.open_runs = array("q")
+        for _, events in groupby(sorted(range(len(ids)), key=ids.__getitem__), key=ids.__getitem__):
+            run = [*events]
+            self.runs += 1
+            self.span_ps += max(map(ends.__getitem__, run)) - min(map(starts.__getitem__, run))
 
     def timing(self, module: str, op: str) -> Timing:
         total_us, span_us = self.total_ps / _PS_PER_US, self.span_ps / _PS_PER_US

@@ -8,6 +8,7 @@ from ...review.view import View
 from ...viz.protocol.routes import Answer, Arguments, Route
 from ...viz.stage import Stage
 from ...viz.stage.answers import ANSWERS
+from ..foreground import FOREGROUND
 from ..workspace import workspace
 
 
@@ -25,7 +26,11 @@ Handler = Callable[[Call, Arguments], Answer]
 
 
 def _on_stage(work: Callable[[Stage, Arguments], Answer]) -> Handler[Arguments, Answer]:
-    return lambda call, asked: work(call.stage, asked)
+    def handle(call: Call, asked: Arguments) -> Answer:
+        with FOREGROUND.request():
+            return work(call.stage, asked)
+
+    return handle
 
 
 HANDLERS: dict[Route[Any, Any], Handler[Any, Any]] = {route: _on_stage(work) for route, work in ANSWERS.items()}

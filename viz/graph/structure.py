@@ -9,6 +9,7 @@ from ...ir.traversal import breadth_first, depth_first
 _CONSTANTS = ("constant", "arith.constant", "stablehlo.constant", "mhlo.constant", "llvm.mlir.constant")
 _SPREADS = ("broadcast", "tt.splat", "stablehlo.broadcast_in_dim")
 _ELEMENTS = ("get-tuple-element", "stablehlo.get_tuple_element")
+_MAY_FOLD = frozenset(("tuple", *_CONSTANTS, *_SPREADS, *_ELEMENTS))
 
 
 class Folding:
@@ -19,23 +20,30 @@ class Folding:
         self.kept = kept
 
     def is_folded(self, op: Op) -> bool:
+        if op.kind not in _MAY_FOLD:
+            return False
         if op.kind in _SPREADS:
             operands = self.module.operands(op)
             if len(operands) != 1 or operands[0].kind not in _CONSTANTS:
                 return False
-        elif op.kind == "tuple":
-            # Through a tuple that is taken apart again, every element would seem to feed every user.
-            if any(user.kind in _ELEMENTS or user.picks for user in self.module.users(op)):
-                return False
-        elif op.kind not in _CONSTANTS and op.kind not in _ELEMENTS:
+        # Through a tuple that is taken apart again, every element would seem to feed every user.
+        if op.kind == "tuple" and any(user.kind in _ELEMENTS or user.picks for user in self.module.users(op)):
             return False
         return op.name not in self.kept and op is not op.region.root and bool(self.module.users(op))
 
     def visible(self, region: Region) -> list[Op]:
-        return [op for op in (*region.arguments, *region.ops) if not self.is_folded(op)]
+        return [op for op in (*region.arguments, *region.ops) if op.kind not in _MAY_FOLD or not self.is_folded(op)]
 
     def resolve(self, region: Region, names: Sequence[str]) -> tuple[list[Op | str], list[Op]]:
         """The visible ops (or undefined names) behind these operands, and the folded ops on the way."""
+        sources: list[Op | str] = []
+        for name in names:
+            if (op := region.by_name.get(name)) is None or op.kind in _MAY_FOLD:
+                return self._resolve_through_folded(region, names)
+            sources.append(op)
+        return [*dict.fromkeys(sources)] if len(sources) > 1 else sources, []
+
+    def _resolve_through_folded(self, region: Region, names: Sequence[str]) -> tuple[list[Op | str], list[Op]]:
         sources: list[Op | str] = []
         folded: list[Op] = []
 
