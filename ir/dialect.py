@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
@@ -91,6 +91,10 @@ class Dialect(ABC, Generic[Own]):
 
     def control_predecessors(self, op: Op) -> Sequence[str]:
         return ()
+
+    def regions_naming(self, wanted: str) -> Iterable[Region]:
+        """In text order, at least those in which an op's name or kind holds this lower-case text."""
+        return self.module.regions
 
     def reads_alike(self, region: Region, other: Region) -> bool:
         """Whether a glance shows the same ops under the same names, though their origins may differ."""

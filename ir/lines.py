@@ -1,8 +1,8 @@
 """Offsets in a text as lines and columns."""
 
+import re
 from bisect import bisect_right
 from functools import cached_property
-from itertools import accumulate
 
 from .errors import Diagnostic, Severity
 
@@ -17,7 +17,7 @@ class Lines:
 
     @cached_property
     def _starts(self) -> list[int]:
-        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
+        return [0, *map(re.Match.end, re.finditer("\n", self.text)), len(self.text) + 1]
 
     def __len__(self) -> int:
         return len(self._starts) - 1

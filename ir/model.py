@@ -147,6 +147,7 @@ class Module(ABC):
         self.text = text
         self.notes = tuple(notes)  # repairs made before reading
         self.lines = Lines(text)
+        self._mentioned: dict[str, bool] = {}
 
     @abstractmethod
     def walk(self) -> Iterator[Op]:
@@ -203,6 +204,15 @@ class Module(ABC):
         self.partial = self.is_excerpt = True
         self.diagnostics = self.notes
         return self
+
+    def mentions(self, *words: str) -> bool:
+        """Whether the text has any of these, which is a quick test for what the module lacks. It is asked often."""
+        for word in words:
+            if word not in self._mentioned:
+                self._mentioned[word] = word in self.text
+            if self._mentioned[word]:
+                return True
+        return False
 
     def origin(self, op: Op) -> str:
         """The framework's name for `op`, such as `jit(step)/layer3/attention/mul` or `params['w']`."""
@@ -277,7 +287,7 @@ class Module(ABC):
                 raise ValueError(f"edits overlap at offset {start}")
             pieces += [self.text[position:start], text]
             position = end
-        edited = "".join(pieces) + self.text[position:]
+        edited = "".join([*pieces, self.text[position:]])
         return self if edited == self.text else self.reread(edited)
 
     @cached_property

@@ -1,6 +1,6 @@
 """Which memory plan goes with what is open."""
 
-from ..analysis.buffers import MemoryPlan, recorded, simulate
+from ..analysis.buffers import Assigner, MemoryPlan, recorded
 from ._context import Context, shared
 
 
@@ -13,4 +13,13 @@ def recorded_plan(context: Context) -> MemoryPlan | None:
 @shared
 def plan_for_sizes(context: Context) -> MemoryPlan:
     """XLA's, or else ours without offsets: placing the values takes long, and changes neither a size nor the peak."""
-    return recorded_plan(context) or simulate(context.module, context.report, offsets=False)
+    return recorded_plan(context) or simulated_plan(context, offsets=False)
+
+
+def simulated_plan(context: Context, offsets: bool) -> MemoryPlan:
+    return _assigner(context).plan(offsets, context.report)
+
+
+@shared
+def _assigner(context: Context) -> Assigner:
+    return Assigner(context.module, context.report)

@@ -3,10 +3,20 @@
 from ...ir import Module, Program
 from .plan import Block, Holding, MemoryPlan, NeededCopy
 from .recorded import recorded
-from .simulated import peak_bytes, simulate
+from .simulated import Assigner, peak_bytes, simulate
 from .values import Report
 
-__all__ = ["Block", "Holding", "MemoryPlan", "NeededCopy", "memory_of", "peak_bytes", "recorded", "simulate"]
+__all__ = [
+    "Assigner",
+    "Block",
+    "Holding",
+    "MemoryPlan",
+    "NeededCopy",
+    "memory_of",
+    "peak_bytes",
+    "recorded",
+    "simulate",
+]
 
 
 def memory_of(module: Module, program: Program | None = None, report: Report | None = None) -> MemoryPlan:

@@ -132,7 +132,7 @@ def _passes_through(gpu_rules: bool, body: Computation, index: Index, operands: 
 def is_for_cpu(module: Module) -> bool:
     """A module does not name its backend, but each backend's passes leave their marks. Without any, it is a GPU's."""
     on_gpu = "fingerprint_before_lhs" in module.attributes.get("frontend_attributes", "")
-    return not on_gpu and any(mark in module.text for mark in ("outer_dimension_partitions", "xla_cpu_"))
+    return not on_gpu and module.mentions("outer_dimension_partitions", "xla_cpu_")
 
 
 def _declared(op: Op) -> list[InPlace]:

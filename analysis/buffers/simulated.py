@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import copy
 
 from ...ir import Module, Op
 from ...ir.buffer_assignment import Allocation
@@ -19,30 +20,38 @@ CPU_ALIGNMENT = 64
 
 
 def simulate(module: Module, report: Report | None = None, offsets: bool = True) -> MemoryPlan:
-    """Every value's allocation, offset and live range.
-
-    The peak and the curves do not depend on offsets. Without them the work is linear, and `temp_bytes` has no gaps.
-    """
-    return _Assigner(Dataflow(module, report), report).plan(offsets)
+    return Assigner(module, report).plan(offsets, report)
 
 
 def peak_bytes(module: Module, report: Report | None = None) -> int:
     return simulate(module, report, offsets=False).peak_bytes
 
 
-class _Assigner:
-    def __init__(self, flow: Dataflow, report: Report | None) -> None:
-        self._flow, self._report = flow, report
+class Assigner:
+    """All that comes before placing the temporaries, which plans with offsets and without have in common."""
+
+    def __init__(self, module: Module, report: Report | None = None) -> None:
+        self._flow = flow = Dataflow(module, report)
         self._merging = Merging(flow)
         self._allocations: list[Allocation] = []
         self._blocks: dict[Value, Block] = {}
         self._heap_orders: dict[int, str] = {}
         self._rank = _post_order(flow)
+        self._notes = self._caveats()
+        self._heaps = {space: self._chains(buffers) for space, buffers in sorted(self._allocate(report).items())}
 
-    def plan(self, offsets: bool) -> MemoryPlan:
-        notes = self._caveats()
-        for space, buffers in sorted(self._allocate().items()):
-            self._fill_heap(space, self._chains(buffers), offsets)
+    def plan(self, offsets: bool, report: Report | None = None) -> MemoryPlan:
+        """Every value's allocation, offset and live range.
+
+        The peak and the curves do not depend on offsets. Without them the work is linear, and `temp_bytes` has no gaps.
+        """
+        own = copy(self)
+        own._allocations, own._blocks, own._heap_orders = [*self._allocations], {**self._blocks}, {}
+        return own._filled(offsets, report)
+
+    def _filled(self, offsets: bool, report: Report | None) -> MemoryPlan:
+        for space, chains in self._heaps.items():
+            self._fill_heap(space, chains, offsets, report)
         return MemoryPlan(
             self._flow.module,
             "simulated",
@@ -50,20 +59,20 @@ class _Assigner:
             dict(enumerate(self._allocations)),
             list(self._blocks.values()),
             copies=self._merging.copies,
-            notes=notes,
+            notes=self._notes,
             heap_orders=self._heap_orders,
             is_per_device=self._flow.shards is not None,
         )
 
-    def _allocate(self) -> dict[int, list[Buffer]]:
+    def _allocate(self, report: Report | None) -> dict[int, list[Buffer]]:
         """Give parameters, constants and outputs their allocations, and lend those out. The rest, by memory space."""
         lenders = Lenders(len(self._flow.ticks), self._merging.may_take_over)
         tenants: defaultdict[int, list[Block]] = defaultdict(list)
         left: defaultdict[int, list[Buffer]] = defaultdict(list)
         buffers = sorted(self._merging.buffers, key=lambda b: (-b.size, not b.live_out, self._first_rank(b)))
         for done, buffer in enumerate(buffers):
-            if self._report and not done % 4096:
-                self._report("Assigning allocations", done, len(buffers))
+            if report and not done % 4096:
+                report("Assigning allocations", done, len(buffers))
             values = buffer.values
             values.sort(key=lambda value: (value.start, value.op.kind != "parameter"))
             space, is_table = values[0].shape.memory_space, values[0].shape.is_tuple
@@ -118,12 +127,12 @@ class _Assigner:
                 chains.append(chain)
         return sorted(chains, key=lambda chain: (self._rank.get(chain[0].op, 0), chain[0].index))
 
-    def _fill_heap(self, space: int, chains: Sequence[Sequence[Value]], offsets: bool) -> None:
+    def _fill_heap(self, space: int, chains: Sequence[Sequence[Value]], offsets: bool, report: Report | None) -> None:
         """Tuple tables take no part in the heap simulation: each has bytes of its own, after the heap."""
         arrays = [chain for chain in chains if not chain[0].shape.is_tuple]
         requests = [Request(max(v.size for v in chain), [(v.start, v.end) for v in chain]) for chain in arrays]
         alignment = CPU_ALIGNMENT if is_for_cpu(self._flow.module) else GPU_ALIGNMENT
-        heap = best_heap(requests, alignment, self._report) if offsets else gapless_heap(requests)
+        heap = best_heap(requests, alignment, report) if offsets else gapless_heap(requests)
         number, size = len(self._allocations), heap.size
         self._heap_orders[number] = heap.order
         for k, offset, gap in heap.placements:
@@ -168,8 +177,8 @@ class _Assigner:
         if copies:
             notes.append(
                 f"Copy insertion has yet to add {plural(len(copies), 'copy', 'copies')} "
-                f"({format_bytes(sum(copy.size for copy in copies))}), whose memory is counted here: "
-                f"{max(copies, key=lambda copy: copy.size).reason}."
+                f"({format_bytes(sum(each.size for each in copies))}), whose memory is counted here: "
+                f"{max(copies, key=lambda each: each.size).reason}."
             )
         if shards := self._flow.shards:
             notes.append(

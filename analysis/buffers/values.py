@@ -99,6 +99,7 @@ class Dataflow:
         self.result = self._run()
         self.values = [value for value in self._defined if not value.same]
         self.shards = shard_values(self)
+        self._report = None  # it may outlive the job that it was made in
 
     def _run(self) -> Value:
         entry = self.module.entry

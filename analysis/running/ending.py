@@ -35,7 +35,7 @@ _COUNTED = """passlens_zero.{n} = s32[] constant(0)
 
 def open_loops(module: HloModule) -> list[Op]:
     """Those whose rounds depend on data."""
-    if "while(" not in module.text:
+    if not module.mentions("while("):
         return []
     loops = (op for op in module.walk() if op.kind == "while" and len(callees(op)) == 2 and op.operands)
     return [op for op in loops if trip_count(module, op) is None]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...ir import Op
+from ...ir import Module, Op
 from ...ir.hlo.attributes import integers
 from ...ir.sharding import Axis, Grid, Groups, device_count, parse_groups, place_on, size_along
 from ..cost.collectives import COLLECTIVES, collective_work
@@ -34,15 +34,15 @@ class Collective:
         return Groups(size_along(axes), axes)
 
 
-def mentions_collectives(text: str) -> bool:
+def mentions_collectives(module: Module) -> bool:
     """A quick test, which spares a module of one device all the rest."""
-    return any(word in text for word in ("replica_groups=", "source_target_pairs=", "channel_id=", " all-reduce("))
+    return module.mentions("replica_groups=", "source_target_pairs=", "channel_id=", " all-reduce(")
 
 
 def collectives_of(structure: Structure) -> list[Collective]:
     """The entry's first."""
     module, found = structure.module, []
-    for op, inner, kind in _running(structure) if mentions_collectives(module.text) else ():
+    for op, inner, kind in _running(structure) if mentions_collectives(module) else ():
         if kind == "recv" or inner.attributes.get("is_host_transfer") == "true":
             continue
         transfer = structure.transfers.get(op)

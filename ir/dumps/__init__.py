@@ -7,6 +7,7 @@ from functools import partial
 
 from ..model import Module
 from ..source import File, Program
+from ..stored_files import StoredFile, head_of
 from .failures import Complaint, complaints_in_file
 from .mlir_log import log_programs
 from .records import is_fusion_log, module_before_fusion
@@ -18,6 +19,7 @@ __all__ = ["Stage", "credit_of", "files_of", "find_programs", "is_exact", "pipel
 
 # Only a shortcut: a tree can hold gigabytes of these, and none is a log or a trace.
 _NEVER_LOGS = (".pb", ".cubin", ".hsaco", ".so", ".o", ".ptx", ".sass", ".ll", ".llir", ".npy", ".safetensors", ".py")
+_LARGE_BYTES = 2**20
 
 
 def find_programs(
@@ -31,6 +33,8 @@ def find_programs(
     taken = files_of(program for _, program in found)
     for file in files:
         if file not in taken and not file.name.endswith(_NEVER_LOGS) and not (taken and is_xla_file(file)):
+            if _is_printed_hlo(file):
+                continue
             data = file.read()
             if not is_fusion_log(data):
                 found += trace_programs(file, data, read_module) or log_programs(file, data, read_module)
@@ -41,6 +45,13 @@ def find_programs(
     by_size = sorted(zip(found, programs, strict=True), key=lambda pair: -pair[0][0])
     named = _named_uniquely([program for _, program in by_size])
     return _with_assembler_failures(join(named), files)
+
+
+def _is_printed_hlo(file: File) -> bool:
+    """Only a shortcut, which spares a large module being read twice."""
+    if not isinstance(file, StoredFile) or file.size < _LARGE_BYTES:
+        return False
+    return head_of(file).startswith(b"HloModule ") and file.read_at(file.size - 8, 8).rstrip().endswith(b"\n}")
 
 
 def _with_assembler_failures(programs: list[Program], files: Sequence[File]) -> list[Program]:

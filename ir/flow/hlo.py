@@ -3,9 +3,10 @@
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
+from typing import cast
 
 from ..errors import PassLensError
-from ..hlo import HloModule, Shape, parse_shape
+from ..hlo import Computation, HloModule, Shape, parse_shape
 from ..hlo.attributes import integer, integers
 from ..hlo.computation import attribute_text
 from ..model import Index, Op, Region
@@ -26,6 +27,7 @@ class HloFlow(Flow):
     def __init__(self, module: HloModule) -> None:
         super().__init__(module)
         self.hlo = module
+        self._twin, self._text_has = module.twin, cache(_text_has)
 
     def kind_of(self, op: Op) -> str:
         return _unwrapped(op.kind)
@@ -98,8 +100,11 @@ class HloFlow(Flow):
         return filter(None, (_operand(op, site, number, ()) for number in range(len(op.operands))))
 
     def _may_hold(self, region: Region, kinds: tuple[str, ...]) -> bool:
-        text = region.text
-        return text is self.module.text or any(map(text.__contains__, _marks(kinds)))
+        return self._text_has(self._twin(cast(Computation, region)), kinds)
+
+
+def _text_has(computation: Computation, kinds: tuple[str, ...]) -> bool:
+    return not computation.is_printed or any(map(computation.text.__contains__, _marks(kinds)))
 
 
 @cache

@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 
 from ..dialect import Clause, Dialect, Wiring
 from ..differences import bare, became, table_differences
@@ -22,6 +23,7 @@ _INCIDENTAL = re.compile(
 )
 _FINGERPRINT = re.compile(r'fingerprint_before_lhs="\w*",?')
 _LISTED_NAME = re.compile(r"[^\s,%{}]+")
+_MAY_BE_OF_A_KIND = re.compile(r"[\w\-]+")
 _PASSES_OPERANDS = ("fusion", "call", "async-start")
 
 
@@ -90,12 +92,17 @@ class HloDialect(Dialect[HloModule]):
 
     @property
     def has_control_edges(self) -> bool:
-        return "control-predecessors" in self.module.text
+        return self.module.mentions("control-predecessors")
 
     def control_predecessors(self, op: Op) -> Sequence[str]:
         if "control-predecessors" not in op.text:  # which spares reading its attributes
             return ()
         return _LISTED_NAME.findall(op.attributes.get("control-predecessors", ""))
+
+    def regions_naming(self, wanted: str) -> Iterable[Region]:
+        if _MAY_BE_OF_A_KIND.fullmatch(wanted) and any(wanted in kind for kind in self.module.op_counts):
+            return self.module.regions
+        return (region for region, _ in groupby(self.module.homes_naming(wanted)))
 
     def reads_alike(self, region: Region, other: Region) -> bool:
         if region is other:

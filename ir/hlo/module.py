@@ -66,6 +66,14 @@ class HloModule(Module):
         home = self._homes.get(name)
         return home.by_name.get(name) if home else None
 
+    def homes_naming(self, wanted: str) -> Iterator[Computation]:
+        """The computation of each op whose name holds this lower-case text. Nothing is parsed."""
+        (names, homes), line, position = self._name_index, 0, 0
+        while "\n" not in wanted and (found := names.find(wanted, position)) >= 0 and line < len(homes):
+            line += names.count("\n", position, found)
+            yield homes[line]
+            line, position = line + 1, names.index("\n", found) + 1
+
     def users(self, op: Op) -> Sequence[Op]:
         return cast(Computation, op.region).users.get(op.name, ())
 
@@ -149,6 +157,10 @@ class HloModule(Module):
         if len(declared) != len(written):
             return True
         return any(own and _bare(own) != _bare(shape) for own, shape in zip(written, declared, strict=True))
+
+    @cached_property
+    def _name_index(self) -> tuple[str, list[Computation]]:
+        return "\n".join([*self._homes, ""]).lower(), [*self._homes.values()]
 
     @cached_property
     def _twins(self) -> Twins:

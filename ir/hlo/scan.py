@@ -112,8 +112,8 @@ def unquote(text: str) -> str:
     """The value of a C-escaped string. Text without quotes is returned as it is."""
     if len(text) < 2 or text[0] != '"' or text[-1] != '"':
         return text
-    if "\\" not in text:
-        return text[1:-1]
+    if "\\" not in (plain := text[1:-1].replace("\\'", "'")):  # as in `params[\'w\']`
+        return plain
     return _ESCAPE.sub(_unescape, text[1:-1].encode(errors="replace")).decode(errors="replace")
 
 

@@ -53,7 +53,7 @@ class Annotations:
     def has_global_shapes(self) -> bool:
         """Whether some shape in the text is that of all devices together."""
         module = self._module
-        if is_partitioned(module) or not any(word in module.text for word in ("sharding=", "shardings=")):
+        if is_partitioned(module) or not module.mentions("sharding=", "shardings="):
             return False
         is_split = any(sharding.pieces > 1 for op in module.walk() for sharding in self.of(op).values())
         return is_split or bool(self.unreadable)

@@ -17,7 +17,7 @@ def is_stablehlo(module: Module) -> bool:
         return False
     from ..mlir import MlirModule
 
-    return bool(module.as_(MlirModule).functions) and any(mark in module.text for mark in _MARKS)
+    return bool(module.as_(MlirModule).functions) and module.mentions(*_MARKS)
 
 
 def as_hlo(module: Module) -> HloModule:

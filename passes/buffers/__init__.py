@@ -14,7 +14,7 @@ from ...ir.units import format_bytes
 from .._base import Pass, option, refusal
 from .._context import Context
 from .._finding import Finding, Skipped
-from .._memory import recorded_plan
+from .._memory import recorded_plan, simulated_plan
 from .._overview import Contribution
 from .._verdict import seconds_option, with_verdict
 from . import capacity, overview
@@ -54,7 +54,7 @@ class Buffers(Pass[BuffersDetail]):
         if real and not self.simulate:
             plan, agreement = real, _check_our_model(context, real)
         else:
-            plan = simulate(module, context.report)
+            plan = simulated_plan(context, offsets=True)
             agreement = _agreement(plan, real, with_offsets=True) if real else None
         context.report("Listing the placements")
         shares, steps = peak_by_source(plan, context.user_code), steps_of(plan)
@@ -137,7 +137,7 @@ def _notes(plan: MemoryPlan) -> list[str]:
 
 def _check_our_model(context: Context, real: MemoryPlan) -> Agreement | None:
     try:
-        ours = simulate(context.module, context.report, offsets=False)
+        ours = simulated_plan(context, offsets=False)
     except Cancelled:
         raise
     except PassLensError as error:

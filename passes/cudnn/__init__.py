@@ -43,7 +43,7 @@ class Cudnn(Pass[CudnnResult]):
 
     @classmethod
     def why_not(cls, context: Context) -> str:
-        if any(sign in context.module.text for sign in ("__cudnn$fusion", "__cudnn$conv")):
+        if context.module.mentions("__cudnn$fusion", "__cudnn$conv"):
             return ""
         return "The module has no cuDNN fusion or convolution. Select a matmul to try it in cuDNN."
 

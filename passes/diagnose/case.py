@@ -108,7 +108,7 @@ class Case:
 
     def mentions(self, *words: str) -> bool:
         """The quick test with which each rule begins."""
-        return any(word in self.module.text for word in words)
+        return self.module.mentions(*words)
 
     def line(self, *values: Value | None) -> Frame | None:
         """The user's line for the first of these that has one. An op of a library's function has its caller's."""

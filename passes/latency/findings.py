@@ -21,7 +21,7 @@ _HIDE = "Give the transfer independent work to run beside, or make it smaller. `
 def find(context: Context, run: Callable[[bool], LatencyDetail]) -> Iterator[Finding | Skipped]:
     """`run` runs the pass, with the profile or without."""
     module = context.module.as_(HloModule)
-    has_transfers = module.is_scheduled and "-done(" in module.text
+    has_transfers = module.is_scheduled and module.mentions("-done(")
     if not module.is_scheduled:
         yield Skipped("exposed-transfer", "The module is not scheduled yet. Check the compiled one.")
     searched = own_profiles_only(context)

@@ -38,7 +38,7 @@ def take(context: Context, chosen: Sequence[Op], seed: int, on_cpu: bool) -> Mea
     labels = [snapshot.label for snapshot in context.program.snapshots] if context.program else []
     for_cpu = is_for_cpu(module) or any(".cpu_" in label for label in labels)
     xla = connect(context.report, context.cancel, with_gpu=not (on_cpu or for_cpu))
-    for_gpu = not for_cpu and any(mark in module.text for mark in ("fingerprint_before_lhs", "operation_queue_id"))
+    for_gpu = not for_cpu and module.mentions("fingerprint_before_lhs", "operation_queue_id")
     is_foreign = for_gpu and xla.about.platform == CPU_NAME
     flags, left_out = recorded_flags(xla, context.program)
     notes = [*xla.caveats, *left_out, *[_FOREIGN] * is_foreign, *[_UNOPTIMISED] * (not module.is_scheduled)]

@@ -20,9 +20,9 @@ from .._totals import Totals
 
 
 def is_sharded(module: Module) -> bool:
-    text = module.text
-    marks = ("devices=[", "mesh['", "sdy.mesh")
-    return device_count(module) > 1 or mentions_collectives(text) or any(mark in text for mark in marks)
+    return (
+        device_count(module) > 1 or mentions_collectives(module) or module.mentions("devices=[", "mesh['", "sdy.mesh")
+    )
 
 
 def tensors_of(context: Context, stage: HloModule) -> Tensors:
@@ -37,7 +37,7 @@ def survey_of(context: Context) -> Survey:
     if is_sharded(module) and (stages := unpartitioned_stages(module, context.program, context.snapshot)):
         latest = stages[-1].module
         before = Unpartitioned(stages[0], stages[-1], tensors if latest is module else tensors_of(context, latest))
-    collectives = collectives_of(structure_of(context)) if mentions_collectives(module.text) else []
+    collectives = collectives_of(structure_of(context)) if mentions_collectives(module) else []
     return Survey(tensors, collectives, before)
 
 

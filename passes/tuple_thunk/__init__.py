@@ -53,7 +53,7 @@ class TupleThunkPass(Pass[TupleThunkDetail]):
     def why_not(cls, context: Context) -> str:
         if Totals(context).is_for_cpu:
             return "The module was compiled for a CPU, and this thunk was the GPU backend's."
-        return "" if " tuple(" in context.module.text else "The module has no tuple instruction."
+        return "" if context.module.mentions(" tuple(") else "The module has no tuple instruction."
 
     def run(self, context: Context) -> Trace[TupleThunkDetail]:
         if self.stream == "cuda" and (reason := cuda.why_unavailable()):

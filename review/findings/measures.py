@@ -66,7 +66,7 @@ def named(context: Context, op: Op) -> str:
 
 
 def collectives_in(context: Context) -> list[Collective]:
-    return collectives_of(structure_of(context)) if mentions_collectives(context.module.text) else []
+    return collectives_of(structure_of(context)) if mentions_collectives(context.module) else []
 
 
 def exchanges_of(context: Context) -> Measure:

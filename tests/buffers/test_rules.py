@@ -80,7 +80,7 @@ def test_branches_leave_their_result_in_one_place():
     assert fate(plan, "e") == ("branch", "b")
 
 
-@bites("take-over", simulated._Assigner._chains, "if dies and", "if False and")
+@bites("take-over", simulated.Assigner._chains, "if dies and", "if False and")
 def test_an_elementwise_result_takes_over_its_operand():
     assert fate(plan_of(f"a = A reverse(x)\n b = A negate(a)\n {TOTAL.format('b')}"), "b") == ("take-over", "a")
 
@@ -103,7 +103,7 @@ def test_a_fused_sort_takes_over_only_the_operand_that_it_returns_first(others, 
     assert plan.temp_bytes == temporaries * KIB
 
 
-@bites("borrow", reuse.Lenders.borrow, "free = self._in_space[space]", "free = 0")
+@bites("borrow", reuse.Lenders.borrow, "= self._in_space[space]", "= 0")
 def test_a_temporary_borrows_an_output_that_is_not_written_yet():
     assert fate(plan_of("a = A reverse(x)\n b = f32[4] slice(a)\n ROOT y = A broadcast(b)"), "a") == ("borrow", "y")
 
@@ -120,7 +120,7 @@ def test_the_order_that_gives_the_smaller_heap_is_kept():
     assert heap.best_heap([heap.Request(3, [(1, 1)]), heap.Request(2, [(0, 5)])], 2).size == 5
 
 
-@bites("table", simulated._Assigner._fill_heap, "size = offset + chain[0].size", "pass")
+@bites("table", simulated.Assigner._fill_heap, "size = offset + chain[0].size", "pass")
 def test_a_tuple_has_a_table_after_the_heap():
     plan = plan_of(f"a = A negate(x)\n t = (A, A) tuple(a, x)\n {TOTAL.format('t')}")
     assert (fate(plan, "t"), plan.temp_bytes) == (("table", None), KIB + 16)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from operator import attrgetter
 
 from ...ir import Op, Region
 from ...ir.units import plural
@@ -137,21 +138,24 @@ class _GroupDrawer:
         scene, homes = self.scene, self.scene.homes
         counts: Counter[tuple[str, str]] = Counter()
         border = Border(scene, path)
-        inside = path[-1].members
+        inside, by_name, resolve = path[-1].members, self.region.by_name, self.folding.resolve
+        between_homes: list[tuple[str, str]] = []
         for name in path[-1].names:
-            op = self.region.by_name[name]
-            sources, folded = self.folding.resolve(self.region, inputs_of(op))
+            op, home = by_name[name], homes[name]
+            sources, folded = resolve(self.region, inputs_of(op))
             for each in folded:
-                homes.setdefault(each.name, homes[name])
+                homes.setdefault(each.name, home)
             for source in sources:
                 if isinstance(source, Op) and source.name in inside:
-                    counts[self._ends(homes[source.name], homes[name])] += 1
+                    between_homes.append((homes[source.name], home))
                 elif isinstance(source, Op) and not scene.is_list:
-                    border.note(source, self._outer(homes[name]), is_input=True)
+                    border.note(source, self._outer(home), is_input=True)
             if len(path) > 1 and not scene.is_list:
                 for user in self.folding.consumers(op):
                     if user.name not in inside:
-                        border.note(user, self._outer(homes[name]), is_input=False)
+                        border.note(user, self._outer(home), is_input=False)
+        for pair, count in Counter(between_homes).items():
+            counts[self._ends(*pair)] += count
         scene.arrows.update({pair: Arrow(count=count) for pair, count in counts.items() if pair[0] != pair[1]})
         if not scene.is_list:
             self._simplify_arrows()
@@ -166,7 +170,7 @@ class _GroupDrawer:
         return (source, target) if outer[0] == outer[1] else outer
 
     def _item(self, label: str, names: Sequence[str], repeats: int, path: Path) -> Item:
-        kinds = commonest_kinds(self.region.by_name[name].kind for name in names)
+        kinds = commonest_kinds(map(attrgetter("kind"), map(self.region.by_name.__getitem__, names)))
         title = f"{label}: {plural(len(names), 'op')}\n{kinds}"
         return Item("group", label, "", title, open=view_of(self.scene.view, path), count=repeats)
 
@@ -175,7 +179,7 @@ class _GroupDrawer:
         self.middles[key] = self._middle(first)
 
     def _middle(self, names: Sequence[str]) -> int:
-        return sorted(self.region.by_name[name].start for name in names)[len(names) // 2]
+        return sorted(map(attrgetter("start"), map(self.region.by_name.__getitem__, names)))[len(names) // 2]
 
     def _simplify_arrows(self) -> None:
         """Groups may feed each other, so some arrows go back. Those that a longer way implies are minor."""

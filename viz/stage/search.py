@@ -49,7 +49,9 @@ def _matches(wording: Wording, query: str) -> Iterator[Op]:
             own = wording.place(op).lower()
             if own == wanted if is_line else wanted + suffix in own:
                 yield op
-    yield from (op for region in regions for op in _named(region, wanted))
+    yield from _named(module.entry, wanted)
+    for region in module.dialect.regions_naming(wanted):
+        yield from _named(region, wanted) if region is not module.entry else ()
     if "/" in wanted:  # the text has a scope with the transforms around it
         holding = (region for region in regions if wanted.rpartition("/")[2] in region.text.lower())
         yield from (op for region in holding for op in region.ops if wanted in wording.user_name(op).lower())
@@ -57,9 +59,7 @@ def _matches(wording: Wording, query: str) -> Iterator[Op]:
 
 
 def _arguments_and_results(wording: Wording, wanted: str) -> list[Op]:
-    entry, names = wording.module.entry, wording.names
-    named = [(names.argument(op) or names.result_of(op), op) for op in (*entry.arguments, *entry.ops)]
-    holding = [(name.lower(), op) for name, op in named if wanted in name.lower()]
+    holding = [(name, op) for name, op in wording.arguments_and_results if wanted in name]
     return [op for name, op in sorted(holding, key=lambda each: not each[0].startswith(wanted))]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 
 from ...ir import Op
 from ...ir.user_code import place
@@ -22,6 +22,13 @@ class Wording:
         self.user_name = cache(self._user_name)
         self.place = cache(self._place)
         self.described: dict[Op, answers.OpInModule] = {}  # the inspector's, which each run in a report asks for
+
+    @cached_property
+    def arguments_and_results(self) -> list[tuple[str, Op]]:
+        """With their names in lower case, for searching."""
+        entry, names = self.module.entry, self.names
+        named = ((names.argument(op) or names.result_of(op), op) for op in (*entry.arguments, *entry.ops))
+        return [(name.lower(), op) for name, op in named if name]
 
     def _user_name(self, op: Op) -> str:
         name = self.names.of(op)

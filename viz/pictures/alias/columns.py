@@ -74,7 +74,8 @@ def _output_rows(grouped: Sequence[Family]) -> list[_Row]:
 def _scale(*columns: Sequence[_Row]) -> float:
     """Pixels per byte: as many as let both columns fit the pane, or a fixed scale where they must scroll anyway."""
     largest = max((row.size for column in columns for row in column), default=0) or 1
-    for tallest in range(_TALLEST, _LINE, -1):
+    may_fit = all(len(column) * _LINE <= HEIGHT for column in columns)
+    for tallest in range(_TALLEST, _LINE, -1) if may_fit else ():
         if all(_stacked(column, tallest / largest)[1] <= HEIGHT for column in columns):
             return tallest / largest
     return 1.5 * _LINE / largest
