@@ -69,7 +69,7 @@ class Assigner:
         lenders = Lenders(len(self._flow.ticks), self._merging.may_take_over)
         tenants: defaultdict[int, list[Block]] = defaultdict(list)
         left: defaultdict[int, list[Buffer]] = defaultdict(list)
-        buffers = sorted(self._merging.buffers, key=lambda b: (-b.size, not b.live_out, self._first_rank(b)))
+        buffers = sorted(self._merging.buffers, key=self._turn_of)
         for done, buffer in enumerate(buffers):
             if report and not done % 4096:
                 report("Assigning allocations", done, len(buffers))
@@ -97,8 +97,10 @@ class Assigner:
             count_once(blocks)
         return left
 
-    def _first_rank(self, buffer: Buffer) -> int:
-        return min([self._rank.get(value.op, 0) for value in buffer.values])
+    def _turn_of(self, buffer: Buffer) -> tuple[int, bool, int]:
+        if len(values := buffer.values) == 1:
+            return -values[0].size, not buffer.live_out, self._rank.get(values[0].op, 0)
+        return -buffer.size, not buffer.live_out, min([self._rank.get(value.op, 0) for value in values])
 
     def _operand_homes(self, values: Sequence[Value]) -> list[int]:
         operands = (operand for value in values if not value.index for operand in self._operands(value))

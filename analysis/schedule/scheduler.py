@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
+from itertools import compress, repeat
+from operator import attrgetter, eq, ne
 from typing import NamedTuple
 
 from ...ir import Op, PassLensError, Region, Use
@@ -67,6 +69,7 @@ class _Scheduler:
         self.region = region
         self.limits = limits
         self.nodes = _graph(structure, region, estimator)
+        self.has_delayed = any(node.is_delayed for node in self.nodes)
         self.pressure = Pressure(structure)
         self.now = 0.0
         self.taken: Counter[str] = Counter()
@@ -104,42 +107,42 @@ class _Scheduler:
                 f"{self.region.name} cannot be scheduled: {stuck.op.name} needs a {stuck.slot} slot, and the transfers "
                 "that hold them all depend on it. Allow more at once with the option overlap_limit."
             )
-        settled, rival = "only-ready", None
+        settled, last_losers = "only-ready", []
         for rule, key in self._rules(candidates):
             if len(candidates) == 1:
                 break
             scores = list(map(key, candidates))
             best = max(scores)
-            if best != min(scores):
-                losers = [node for node, score in zip(candidates, scores, strict=True) if score != best]
-                candidates[:] = [node for node, score in zip(candidates, scores, strict=True) if score == best]
-                settled, rival = rule, max(losers, key=_rank).op
-        return candidates[0], settled, rival
+            if scores.count(best) < len(scores):
+                settled, last_losers = rule, [*compress(candidates, map(ne, scores, repeat(best)))]
+                candidates[:] = compress(candidates, map(eq, scores, repeat(best)))
+        return candidates[0], settled, max(last_losers, key=_rank).op if last_losers else None
 
     def _rules(self, left: Sequence[_Node]) -> Iterator[tuple[str, Callable[[_Node], float]]]:
         """Each rule keeps the candidates that score highest; `left` holds those kept so far."""
         now, used, limit = self.now, self.pressure.used, self.limits.memory_bytes
-        yield "forced", lambda node: not node.is_delayed
+        if self.has_delayed:
+            yield "forced", lambda node: not node.is_delayed
         if used >= limit:
             yield "over-memory-limit", lambda node: -self.pressure.change(node.op)[0]
         if used > limit / 2:
             yield "memory-limit", lambda node: used + self.pressure.change(node.op)[1] <= limit
-        yield "done-first", lambda node: node.is_done
-        yield "less-stall", lambda node: min(now - node.ready, 0)
+        yield "done-first", attrgetter("is_done")
+        yield "less-stall", lambda node: now - node.ready if node.ready > now else 0
         wanted = {slot for slot, dones in self.dones.items() if dones and self._is_full(slot)}
         yield "start-can-wait", lambda node: not node.is_start or node.depth > 0 or node.slot in wanted
         yield "free-a-slot", lambda node: node.is_start and node.slot in wanted
-        yield "async-depth", lambda node: node.depth
+        yield "async-depth", attrgetter("depth")
         if self.pending:
             gap = self.pending[0][0] - now
             # A start never wins by this rule, but loses to a closer fit.
             closest = min((abs(gap - node.cost) for node in left if not node.is_start), default=math.inf)
             yield "best-fit", lambda node: abs(gap - node.cost) <= closest
-        yield "unlock-done", lambda node: node.uses_done
-        yield "more-ready", lambda node: sum(earlier.waiting_for == 1 for earlier, _ in node.edges)
+        yield "unlock-done", attrgetter("uses_done")
+        yield "more-ready", lambda node: [earlier.waiting_for for earlier, _ in node.edges].count(1)
         if used > limit / 2:
             yield "less-memory", lambda node: self.pressure.change(node.op)[0] < 0
-        yield "original-order", lambda node: node.position
+        yield "original-order", attrgetter("position")
 
     def _place(self, node: _Node) -> None:
         node.is_placed = True

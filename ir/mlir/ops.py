@@ -15,8 +15,9 @@ from .scan import STRING, SYMBOL, comma_spans, outline, without_comments
 REGION_MARK = "§"  # stands for a region in an op's own text
 MODULE = "builtin.module"
 
-_LOCATION = re.compile(r"(?<![\w.$%@#!])loc\(_*+\)")
-_DICTIONARY = re.compile(r"=\s*+\{_*+\}|\{_*+\}|(?<=[\s)])<_++>")
+_LOCATION = re.compile(r"loc\((?<![\w.$%@#!]loc\()_*+\)")
+_ALIASED_LOCATION = re.compile(r" (loc\(#\w++\))")
+_DICTIONARY = re.compile(r"=\s*+\{_*+\}|\{_*+\}|<(?<=[\s)]<)_++>")
 _ENTRY = re.compile(rf"({STRING}|[^\s=]++)\s*+=?\s*+")
 _SYMBOL = re.compile(rf"\s*+(?:\w++\s++)*+({SYMBOL})")
 
@@ -65,7 +66,10 @@ class MlirOp(Op):
     @cached_property
     def location_span(self) -> tuple[int, int]:
         """Where `loc(...)` is in `own`; an empty span at the end if there is none."""
-        found = _LOCATION.search(self.outline)
+        start = self.own.find("loc(")
+        if start > 0 and (usual := _ALIASED_LOCATION.fullmatch(self.own, start - 1)):
+            return usual.span(1)
+        found = _LOCATION.search(self.outline) if start >= 0 else None
         return found.span() if found else (len(self.own), len(self.own))
 
     @property
@@ -74,7 +78,7 @@ class MlirOp(Op):
 
     def dictionaries(self) -> Iterator[tuple[int, int]]:
         """The spans in `own` of the op's properties and attribute dictionaries, braces included."""
-        for found in _DICTIONARY.finditer(self.outline):
+        for found in _DICTIONARY.finditer(self.outline) if "{" in self.own else ():
             start, end = found.span()
             if found[0][0] == "{":
                 yield start, end

@@ -35,7 +35,8 @@ _BRACKET = re.compile(
     rf"{LOOSE_STRING}|(?P<stop>^{SPLIT}|^[ \t]*+{ASSIGNMENT})|{COMMENT}|{NO_BRACKET}|(?P<bracket>[(\[{{<>}}\])])",
     re.MULTILINE,
 )
-_OPAQUE = re.compile(rf"(?P<string>{LOOSE_STRING})|{NO_BRACKET}|(?P<group>[(\[{{<])")
+# A region is one long run of blanks in its op's own text, and is stepped over at once.
+_OPAQUE = re.compile(rf"  ++|(?P<string>{LOOSE_STRING})|{NO_BRACKET}|(?P<group>[(\[{{<])")
 _COMMENT = re.compile(rf"{LOOSE_STRING}|({COMMENT})")
 
 

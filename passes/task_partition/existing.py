@@ -1,6 +1,7 @@
 """The ids and partitions that IR already has, coloured as they stand."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import cycle
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ def existing_colouring(module: Module) -> Colouring | None:
 def existing_tasks(opened: Module) -> dict[MlirOp, Tasks]:
     """By `async_task_id`, else by `ttg.partition`, else by the region around the op."""
     module = opened.if_(MlirModule)
-    if module is None or not any(sign in module.text for sign in _SIGNS):
+    if module is None or not module.mentions(*_SIGNS):
         return {}
     of_region: dict[MlirRegion, Tasks] = {}
     tasks = {}
@@ -54,7 +55,11 @@ def existing_tasks(opened: Module) -> dict[MlirOp, Tasks]:
 
 def work_of(op: MlirOp) -> str:
     """The kind of heavy work that the op does, or ""."""
-    kind = kind_of(op)
+    return _work_of_kind(kind_of(op))
+
+
+@lru_cache(maxsize=1024)
+def _work_of_kind(kind: str) -> str:
     if kind.endswith((".return", "_wait")):
         return ""
     return next((work for work, signs in _WORK.items() if any(sign in kind for sign in signs)), "")
@@ -66,7 +71,7 @@ def lanes_of(tasks: Mapping[MlirOp, Tasks]) -> tuple[Lane, ...]:
     for op in sorted(tasks, key=lambda op: op.start):
         for task in tasks[op]:
             members.setdefault(task, []).append(op)
-    hopper = any(TASK_ID in op.attributes for op in tasks)
+    hopper = any(TASK_ID in op.own and TASK_ID in op.attributes for op in tasks)
     lanes, spare, split = [], cycle(_COLOURS), _split_regions(tasks)
     preferred: dict[str, Colour] = {"loads": "blue", "MMA": "orange"}
     for task, ops in sorted(members.items()):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ...ir.kernel import whole_number
 from ...ir.mlir import MlirModule, MlirOp, MlirRegion
@@ -34,10 +34,15 @@ _CAPABILITY = re.compile(r'"cuda:(\d{1,4})')
 
 def kind_of(op: MlirOp) -> str:
     """The op's kind in today's spelling."""
+    return _respelt(op.kind)
+
+
+@lru_cache(maxsize=1024)
+def _respelt(kind: str) -> str:
     for old, new in _OLD_SPELLINGS.items():
-        if op.kind.startswith(old):
-            return new + op.kind.removeprefix(old)
-    return op.kind
+        if kind.startswith(old):
+            return new + kind.removeprefix(old)
+    return kind
 
 
 def id_list(text: str) -> Tasks:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from itertools import repeat
+from operator import itemgetter
 
 from ...ir import Step
 from ...ir.kernel import whole_number
@@ -18,11 +19,7 @@ Holder = Value | MlirOp  # an op holds what it passes to its operands
 _CONTROL = ("scf.for", "scf.if", "scf.yield", "tt.return")
 _SUPPORTED_REGIONS = ("scf.for", "scf.if", "tt.reduce")
 
-
-class _Arrival(NamedTuple):
-    holder: Holder
-    task: int
-    through: MlirOp
+_Arrival = tuple[Holder, int, MlirOp]  # what gets which task id, and through which op
 
 
 def unsupported(kernel: Kernel) -> tuple[MlirOp, str] | None:
@@ -92,11 +89,11 @@ class Propagation:
 
     def _spread(self) -> None:
         def onwards(arrival: _Arrival) -> list[_Arrival]:
-            targets = self._passes_to.get(arrival.holder, ())
-            return [_Arrival(target, arrival.task, through) for target, through in targets]
+            holder, task, _ = arrival
+            return [(target, task, through) for target, through in self._passes_to.get(holder, ())]
 
-        starts = [_Arrival(op, task, op) for op, tasks in self.anchors.items() for task in tasks]
-        for holder, task, through in breadth_first(starts, onwards, key=lambda arrival: arrival[:2]):
+        starts: list[_Arrival] = [(op, task, op) for op, tasks in self.anchors.items() for task in tasks]
+        for holder, task, through in breadth_first(starts, onwards, key=itemgetter(0, 1)):
             self._held[holder][task] = through
 
     def _label(self) -> None:
@@ -133,7 +130,7 @@ def _results(op: MlirOp) -> list[Value]:
 
 
 def _operands(op: MlirOp) -> list[Value]:
-    return [(name, pick[0] if pick else 0) for name, pick in op.uses]
+    return [(name, pick[0] if pick else 0) for name, pick in zip(op.operands, op.picks or repeat(()), strict=False)]
 
 
 def _constant(kernel: Kernel, name: str) -> int | None:
