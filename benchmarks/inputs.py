@@ -148,6 +148,14 @@ def write_edited(source: Path, target: Path) -> None:
             output.write(line.replace(" multiply(", " add(", 1) if is_chosen else line)
 
 
+def write_renamed(source: Path, target: Path) -> None:
+    """The same module, with names that say nothing of the old ones."""
+    names: dict[str, str] = {}
+    with source.open(encoding="utf-8") as lines, target.open("w", encoding="utf-8") as output:
+        for line in lines:
+            output.write(_REFERENCE.sub(lambda found: names.setdefault(found[0], f"%n{len(names)}"), line))
+
+
 def middle_op(path: Path) -> str:
     """A fusion or dot from the middle of the entry computation, or "" if there is none."""
     found = (_DEFINITION.match(line) for line in _lines(path, of_entry=True))

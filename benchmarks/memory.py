@@ -4,6 +4,7 @@ python -m passlens.benchmarks.memory trace TRACE.xplane.pb [MEGABYTES]
 python -m passlens.benchmarks.memory server MODULE [COUNT]
 """
 
+import gc
 import os
 import sys
 import tempfile
@@ -54,18 +55,24 @@ def trace(path: str, megabytes: str = "500") -> None:
 
 
 def server(path: str, count: str = "40") -> None:
+    """Each copy is a module of its own, down to its computations, which equal texts would share."""
     from ..review.view import View
-    from ..ui.workspace import reference_to, workspace
+    from ..ui.jobs import GrowingJob
+    from ..ui.workspace import COLLECTION_THRESHOLDS, reference_to, workspace
     from ..viz.stage.findings import findings_of
+    from ..viz.stage.overview import growing_overview
 
+    gc.set_threshold(*COLLECTION_THRESHOLDS)
     text = Path(path).read_text(encoding="utf-8")
     with tempfile.TemporaryDirectory() as folder:
         for number in range(1, int(count) + 1):
             file = Path(folder) / f"{number}.hlo"
-            file.write_text(text.replace("HloModule ", f"HloModule m{number}_", 1), encoding="utf-8")
+            file.write_text(text.replace('op_name="', f'op_name="m{number}/'), encoding="utf-8")
             view, start = workspace().revised(View(source=reference_to(file))), time.perf_counter()
-            workspace().run(view).staged()
+            workspace().run(view).staged()[1].drawing(None, "", "")
+            workspace().job("overview", view, growing_overview, GrowingJob).result()
             workspace().job("findings", view, findings_of).result()
+            workspace().trace(view.with_pass("buffers", {"xla_seconds": 0}))
             file.unlink()
             if number % max(int(count) // 10, 1) == 0:
                 resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")

@@ -36,7 +36,7 @@ def measure_in_turn(commands: Mapping[str, Command], runs: int, environment: Map
     peaks = {}
     for name, command in commands.items():
         _run(command, environment)
-        peaks[name] = _peak_bytes(command, environment)
+        peaks[name] = measure_once(command, environment).peak_bytes
     rounds = [{name: _run(command, environment) for name, command in commands.items()} for _ in range(runs)]
     return {
         name: Figures(median(each[name][0] for each in rounds), median(each[name][1] for each in rounds), peaks[name])
@@ -44,7 +44,7 @@ def measure_in_turn(commands: Mapping[str, Command], runs: int, environment: Map
     }
 
 
-def _peak_bytes(command: Command, environment: Mapping[str, str]) -> int:
+def measure_once(command: Command, environment: Mapping[str, str]) -> Figures:
     """The kernel reports only the largest process of a tree, so children are read from /proc, if there is one."""
     children: dict[str, int] = {}
 
@@ -55,7 +55,8 @@ def _peak_bytes(command: Command, environment: Mapping[str, str]) -> int:
                     if found := _HIGH_WATER.search(Path(f"/proc/{child}/status").read_text()):
                         children[child] = int(found[1]) * 1024
 
-    return _run(command, environment, watch)[2] + sum(children.values())
+    seconds, cpu_seconds, peak_bytes = _run(command, environment, watch)
+    return Figures(seconds, cpu_seconds, peak_bytes + sum(children.values()))
 
 
 def _run(

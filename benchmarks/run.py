@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # mypy sees a package, and Python a script with its folder on the path
-    from . import inputs, processes
+    from . import inputs, processes, shapes
 else:
     import inputs
     import processes
+    import shapes
 
 _PASSLENS = (sys.executable, "-P", "-m", "passlens.cli")
 _PEERS = Path(__file__).with_name("peers.py")
@@ -33,8 +34,8 @@ _QUESTIONS = {
     "blame": 5.0,
     "report": 4.0,
 }
-_PARTS = (*_TARGETS, *_QUESTIONS, "growth")
-_TIMES, _MOST_GROWTH = 10, 12
+_PARTS = (*_TARGETS, *_QUESTIONS, "hard")
+_TIMES = 10
 _OLDEST_JAXLIB = (0, 11)  # older ones refuse today's dumps
 
 
@@ -55,6 +56,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--xprof-python", metavar="PYTHON", help="one with jaxlib and xprof (default: the peer's, if it has xprof)")
     add("--large", metavar="PATH", type=Path, help="a printed HLO module, or its dump folder (default: generated)")
     add("--dump", metavar="PATH", type=Path, help="a dump folder with a snapshot per pass (default: generated)")
+    add("--log", metavar="PATH", type=Path, help="the log of a whole Triton compile, for the hard cases")
     add("--focus", metavar="OP", help="the op to draw (default: one from the middle of the entry computation)")
     add("--runs", metavar="N", type=int, default=5, help="timed runs of each command (default: 5)")
     add("--only", action="append", choices=(*_PARTS, "questions"), help="run this part alone; may be repeated")
@@ -89,8 +91,8 @@ class _Benchmark:
             self._compare(compared)
         if asked := [part for part in _QUESTIONS if part in parts or "questions" in parts]:
             self._ask(asked)
-        if "growth" in parts:
-            self._grow()
+        if "hard" in parts:
+            self._beside_the_parser("hard cases", self._hard_cases())
 
     @cached_property
     def _jaxlib(self) -> str:
@@ -125,18 +127,21 @@ class _Benchmark:
                 _print_ratios(f"against {name.split()[0]}", ours, theirs, limits)
 
     def _ask(self, parts: Sequence[str]) -> None:
-        """All take turns with one peer, which reads `large` once."""
         commands = {part: command for part in parts if (command := self._question(part))}
         if skipped := [part for part in parts if part not in commands]:
             print(f"Not run: {', '.join(skipped)}. Give a dump folder as --large.")
+        self._beside_the_parser("questions", commands)
+
+    def _beside_the_parser(self, title: str, commands: dict[str, processes.Command]) -> None:
+        """All take turns with one peer, which reads `large` once."""
         peer = f"jaxlib {self._jaxlib}, parse only"
         if self._jaxlib:
             commands[peer] = [self.arguments.peer_python, "-P", _PEERS, "parse", self.large]
-        figures = self._measure("questions", commands)
+        figures = self._measure(title, commands)
         if theirs := figures.pop(peer, None):
             print("against jaxlib")
             for part, ours in figures.items():
-                _print_ratios(part, ours, theirs, (_QUESTIONS[part],))
+                _print_ratios(part, ours, theirs, [_QUESTIONS[part]] if part in _QUESTIONS else [])
 
     def _question(self, part: str) -> processes.Command | None:
         opened: Path = self.arguments.large or self.large  # a dump's overview also reads its buffer assignment
@@ -158,13 +163,12 @@ class _Benchmark:
                 return self._command("timeline", opened)
         return None
 
-    def _grow(self) -> None:
-        tenfold = self.scratch / "tenfold.hlo"
-        inputs.write_multiplied(self.large, tenfold, _TIMES)
-        for part in ("graph", "overview", "info"):
-            commands = {"large": self._command(part, self.large), "ten times large": self._command(part, tenfold)}
-            small, big = self._measure(f"{part}, growth", commands).values()
-            _print_ratios("growth", big, small, (_MOST_GROWTH, _MOST_GROWTH))
+    def _hard_cases(self) -> dict[str, processes.Command]:
+        inputs.write_renamed(self.large, renamed := self.scratch / "renamed.hlo")
+        cases = {"diff, all renamed": ("diff", self.large, renamed, "--json"), **shapes.hard_cases(self.scratch)}
+        if self.arguments.log:
+            cases["timeline, Triton log"] = ("timeline", self.arguments.log, "--json")
+        return {title: [*_PASSLENS, *words] for title, words in cases.items()}
 
     def _measure(self, title: str, commands: dict[str, processes.Command]) -> dict[str, processes.Figures]:
         print(f"\n{title:<32}{'wall':>9}{'CPU':>9}{'memory':>10}", flush=True)
@@ -176,8 +180,7 @@ class _Benchmark:
     def _command(self, part: str, path: Path) -> processes.Command:
         if part in ("info", "timeline", "summary"):
             return [*_PASSLENS, part, path, "--json"]
-        what = ["--overview"] if part == "overview" else ["--focus", self.focus]
-        return [*_PASSLENS, "graph", path, *what, "-o", self.scratch / "graph.svg"]
+        return [*_PASSLENS, "graph", path, "--focus", self.focus, "-o", self.scratch / "graph.svg"]
 
     def _large(self) -> Path:
         path: Path | None = self.arguments.large

@@ -10,6 +10,18 @@ _MMA = "#ttg.nvidia_mma<{versionMajor = 3, versionMinor = 0, warpsPerCTA = [4, 1
 _SHARED = "#ttg.nvmma_shared<{swizzlingByteWidth = 128, transposed = false, elementBitWidth = 16}>"
 
 
+def hard_cases(folder: Path, scale: float = 1) -> dict[str, tuple[str | Path, ...]]:
+    """Writes one program of each shape, and gives the arguments of the command that it is hard on."""
+    write_unfused(unfused := folder / "unfused.hlo", round(200_000 * scale))
+    write_collectives(collectives := folder / "collectives.hlo", round(50_000 * scale))
+    write_long_kernel(kernel := folder / "long.ttgir", round(100_000 * scale))
+    return {
+        "buffers, unfused": ("run", "buffers", unfused, "--json"),
+        "schedule, collectives": ("run", "schedule", collectives, "--json"),
+        "task-partition, long": ("run", "task-partition", kernel, "--set", "propagate=true", "--json"),
+    }
+
+
 def write_unfused(path: Path, count: int) -> None:
     """Each instruction is a temporary. Their sizes vary, and one in five is read again a thousand later."""
 

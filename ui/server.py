@@ -24,6 +24,7 @@ from .launch import LAUNCH
 from .page import page
 from .routes import ROUTES
 from .widgets import plain
+from .workspace import COLLECTION_THRESHOLDS
 
 _CONFIG = Path(__file__).with_name("streamlit.toml")
 _USUAL_PORT = 8501
@@ -34,9 +35,9 @@ _EVERY_ADDRESS = ("0.0.0.0", "::")
 async def _lifespan(app: st.App) -> AsyncIterator[None]:
     # Streamlit's own setting decides, so `streamlit run app.py --server.address ...` needs the token too.
     LAUNCH.host = st.get_option("server.address") or _EVERY_ADDRESS[0]
-    # A click must get its turn soon while a pass runs, and large modules make frequent collections slow.
+    # A click must get its turn soon while a pass runs.
     sys.setswitchinterval(0.001)
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(*COLLECTION_THRESHOLDS)
     warm_up()
     threading.Thread(target=all_passes, daemon=True).start()
     link = _link(st.get_option("server.port"))

@@ -26,6 +26,8 @@ from .jobs import BackgroundJob
 from .launch import LAUNCH
 
 PATH_PREFIX = "path:"
+# A large module is hundreds of thousands of live objects, which the default thresholds rescan again and again.
+COLLECTION_THRESHOLDS = 50_000, 20, 20
 
 _GIB = 1 << 30
 # Rough weights: a parsed module per byte of its text, a step, and a run's pictures and cached drawings.
@@ -33,6 +35,8 @@ _MODULE_BYTES_PER_BYTE = 10
 _STEP_BYTES = 1000
 _RUN_BYTES = 8 << 20
 _FILE_BYTES = 2000
+# These bound the number of small inputs that are kept, as `_RUN_BYTES` does that of runs: to 128.
+_CONTEXT_BYTES, _SOURCE_BYTES = 8 << 20, 2 << 20
 _WORTH_COLLECTING = _GIB // 4
 
 
@@ -227,9 +231,9 @@ def _place(reference: str, is_opened: bool) -> Place:
 
 def _weigh_source(source: Source) -> int:
     # Files are read on demand, but a log is kept whole once it has been split into snapshots.
-    return len(source.files) * _FILE_BYTES + max((file.size for file in source.files), default=0)
+    return len(source.files) * _FILE_BYTES + max((file.size for file in source.files), default=0) + _SOURCE_BYTES
 
 
 def _weigh_context(context: Context) -> int:
     other = _weigh_context(context.against) if context.against else 0
-    return len(context.module.text) * _MODULE_BYTES_PER_BYTE + other + (1 << 20)
+    return len(context.module.text) * _MODULE_BYTES_PER_BYTE + other + _CONTEXT_BYTES
