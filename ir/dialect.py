@@ -96,6 +96,10 @@ class Dialect(ABC, Generic[Own]):
         """In text order, at least those in which an op's name or kind holds this lower-case text."""
         return self.module.regions
 
+    def twin(self, region: Region) -> Region:
+        """A region whose ops have the signatures of this one's, in their order. It is its own twin."""
+        return region
+
     def reads_alike(self, region: Region, other: Region) -> bool:
         """Whether a glance shows the same ops under the same names, though their origins may differ."""
         return False

@@ -1,8 +1,9 @@
 """From pairs to the lists of added, removed, changed and moved ops."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
-from itertools import chain, pairwise
+from functools import cache, cached_property
+from itertools import chain, groupby, pairwise
+from operator import attrgetter
 
 from ...ir import ARGUMENT, Op, Region
 from ...ir.dialect import Clause
@@ -32,7 +33,7 @@ class Changes:
         pairing, old, new = self.pairing, self.old, self.new
         backward = pairing.backward
         changed, moved = self._changed_and_moved()
-        added = [self._added(op) for op in _not_respelt(self._unpaired_new, new, backward, old)]
+        added = [*self._added(_not_respelt(self._unpaired_new, new, backward, old))]
         removed = [self._removed(op) for op in _not_respelt(self._unpaired_old, old, pairing.forward, new)]
         return Diff(
             added=added,
@@ -51,21 +52,18 @@ class Changes:
         backward, regions = pairing.backward, pairing.regions
         unsettled = self._unsettled
         roots, text_tells = self._new_roots(), self.new.dialect.has_stable_names
-        changed, moved = [], []
+        changed, moved, moves = [], [], cache(self._move)
         touched_regions = [region for region in self.new.module.regions if not self._is_untouched(region, roots)]
-        for op in (op for region in touched_regions for op in region.arguments + region.ops):
+        for op in chain.from_iterable(region.arguments + region.ops for region in touched_regions):
             was = backward.get(op)
             if was is None:
                 continue
             certain = op not in pairing.uncertain
             if regions.get(was.region) is not op.region and op.kind != ARGUMENT:
-                fused = self.old.is_fused(was.region), self.new.is_fused(op.region)
-                aspects = ("fused",) if fused[1] else ("unfused",) if fused[0] else ()
-                moved.append(Change(op.name, op.kind, self._move(was, op), aspects, certain))
-            if text_tells and (was is op or was.text == op.text) and unsettled.isdisjoint(op.operands):
-                clauses = []
-            else:
-                clauses = self._differences(was, op)
+                detail, aspects = moves(was.region, op.region)
+                moved.append(Change(op.name, op.kind, detail, aspects, certain))
+            is_same_text = text_tells and was.end - was.start == op.end - op.start and was.text == op.text
+            clauses = [] if is_same_text and unsettled.isdisjoint(op.operands) else self._differences(was, op)
             if op in roots:
                 clauses.append(("root", roots[op]))
             if clauses and op.kind != ARGUMENT:
@@ -167,23 +165,29 @@ class Changes:
                 found[y.root] = f"now the root of {y.name}, in place of {x.root.name}"
         return found
 
-    def _move(self, was: Op, op: Op) -> str:
-        source, target = _place(self.old, was.region), _place(self.new, op.region)
-        if was.region is self.old.module.entry or (self.new.is_fused(op.region) and not self.old.is_fused(was.region)):
-            return f"moved into {target}."
-        if op.region is self.new.module.entry or (self.old.is_fused(was.region) and not self.new.is_fused(op.region)):
-            return f"moved out of {source}."
-        return f"moved from {source} to {target}."
+    def _move(self, old: Region, new: Region) -> tuple[str, tuple[str, ...]]:
+        source, target = _place(self.old, old), _place(self.new, new)
+        was_fused, is_fused = self.old.is_fused(old), self.new.is_fused(new)
+        aspects = ("fused",) if is_fused else ("unfused",) if was_fused else ()
+        if old is self.old.module.entry or (is_fused and not was_fused):
+            return f"moved into {target}.", aspects
+        if new is self.new.module.entry or (was_fused and not is_fused):
+            return f"moved out of {source}.", aspects
+        return f"moved from {source} to {target}.", aspects
 
-    def _added(self, op: Op) -> Change:
-        words = f"inserted {self.inserted[op]}" if op in self.inserted else "new"
-        if original := self.pairing.clones.get(op):
-            words = f"a clone of {original.name}"
-        return Change(op.name, op.kind, f"{words}{_inside(self.new, op)}.", (), op not in self.pairing.uncertain)
+    def _added(self, ops: list[Op]) -> Iterator[Change]:
+        clones, uncertain = self.pairing.clones, self.pairing.uncertain
+        for region, members in groupby(ops, attrgetter("region")):
+            inside = _inside(self.new, region)
+            for op in members:
+                words = f"inserted {self.inserted[op]}" if op in self.inserted else "new"
+                if original := clones.get(op):
+                    words = f"a clone of {original.name}"
+                yield Change(op.name, op.kind, f"{words}{inside}.", (), op not in uncertain)
 
     def _removed(self, op: Op) -> Change:
         reason = f"; {self.bypassed[op]}" if op in self.bypassed else ""
-        return Change(op.name, op.kind, f"removed{_inside(self.old, op, 'from')}{reason}.")
+        return Change(op.name, op.kind, f"removed{_inside(self.old, op.region, 'from')}{reason}.")
 
     def _reordered(self) -> Iterator[str]:
         """Inside a fusion, order never means anything."""
@@ -247,5 +251,5 @@ def _place(flow: Flow, region: Region) -> str:
     return f"fusion {flow.holder[region].name}" if flow.is_fused(region) else region.name
 
 
-def _inside(flow: Flow, op: Op, word: str = "in") -> str:
-    return "" if op.region is flow.module.entry else f" {word} {_place(flow, op.region)}"
+def _inside(flow: Flow, region: Region, word: str = "in") -> str:
+    return "" if region is flow.module.entry else f" {word} {_place(flow, region)}"

@@ -8,6 +8,7 @@ from itertools import chain, count
 from typing import Generic, TypeVar
 
 from ...ir import ARGUMENT, Index, Module, Op, Region
+from ...ir.dialect import Dialect
 from ...ir.hlo.attributes import integer
 from ...ir.traversal import postorder
 
@@ -15,6 +16,7 @@ Value = tuple[Op, Index]  # an op, and the element or result that is picked from
 ELEMENT = "get-tuple-element"
 
 _MOST_HOPS = 200  # through plumbing, since broken input can hold a cycle
+_MANY_SIGNATURES = 5000
 _SEE_THROUGH = ("fusion", "call")
 
 _T = TypeVar("_T")
@@ -29,6 +31,20 @@ class _Memo(dict[Op, _T], Generic[_T]):
         return value
 
 
+class _Signatures(dict[Op, int]):
+    """Once many have been asked for, a region takes all of its own from its twin."""
+
+    def __init__(self, dialect: Dialect[Module]) -> None:
+        self._signature, self._twin = dialect.signature, dialect.twin
+
+    def __missing__(self, op: Op) -> int:
+        if len(self) > _MANY_SIGNATURES and (twin := self._twin(op.region)) is not op.region:
+            self.update(zip(op.region.ops, [*map(self.__getitem__, twin.ops)], strict=True))
+        else:
+            self[op] = self._signature(op)
+        return self[op]
+
+
 class Flow:
     """Fusions, calls, their parameters and result tuples, and get-tuple-elements are plumbing: edges pass through.
 
@@ -38,7 +54,7 @@ class Flow:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.dialect = module.dialect
-        self.signature: Mapping[Op, int] = _Memo(self.dialect.signature)
+        self.signature: Mapping[Op, int] = _Signatures(self.dialect)
         self.hint: Mapping[Op, object] = _Memo(self.dialect.hint)
         self._plumbing: dict[Op, Value | None] = {}
         self._unplumbed = set(() if self.dialect.nests_regions else module.regions)

@@ -1,12 +1,11 @@
 """What an op is known by when its name is not."""
 
-from collections.abc import Callable, Container, Hashable, Mapping, Sequence
-from operator import itemgetter
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 
 from ...ir import Op
 from .flow import Flow
 
-Keyed = Sequence[tuple[Op, Hashable]]  # each op with its own key
+Keyed = Iterable[tuple[Op, Hashable]]  # each op with its own key
 
 
 class Hashes:
@@ -28,10 +27,14 @@ class Hashes:
         An op of one input whose own key is not among `common` is looked through, and there are then only `up` hashes.
         """
         self._flow, self._own = flow, own
-        keyed = [*zip(ops, map(own, ops), strict=True)]
-        self._skipped = set() if common is None else {op for op, key in keyed if key not in common}
-        self._up = _up_hashes(flow, keyed, partners, self._skipped)
-        self._down = _down_hashes(flow, keyed, partners) if common is None else {}
+        keys = [*map(own, ops)]
+        self._skipped = (
+            set() if common is None else {op for op, key in zip(ops, keys, strict=True) if key not in common}
+        )
+        start: dict[Op, Hashable] = dict.fromkeys(ops, 0)  # in a cycle, an op is asked for before it has its hash
+        start.update(partners)
+        self._down = _down_hashes(flow, zip(ops[::-1], keys[::-1], strict=True), start.copy()) if common is None else {}
+        self._up = _up_hashes(flow, zip(ops, keys, strict=True), start, self._skipped)
 
     def parts_of(self, key: Callable[["Hashes", Op], Hashable]) -> list[Callable[[Op], Hashable]]:
         """The hashes that `key` holds, which are much quicker to look up than it is to build."""
@@ -80,9 +83,8 @@ class Hashes:
         return (self._up[op], self._down[op]) if self._flow.inputs[op] or self._flow.consumers[op] else None
 
 
-def _up_hashes(flow: Flow, keyed: Keyed, partners: Mapping[Op, Op], skipped: Container[Op]) -> dict[Op, Hashable]:
+def _up_hashes(flow: Flow, keyed: Keyed, up: dict[Op, Hashable], skipped: Container[Op]) -> dict[Op, Hashable]:
     inputs, anchor = flow.inputs, flow.anchor
-    up = _unknown(keyed, partners)
     known = up.get
     for op, key in keyed:
         sources = inputs[op]
@@ -93,18 +95,12 @@ def _up_hashes(flow: Flow, keyed: Keyed, partners: Mapping[Op, Op], skipped: Con
     return up
 
 
-def _down_hashes(flow: Flow, keyed: Keyed, partners: Mapping[Op, Op]) -> dict[Op, Hashable]:
+def _down_hashes(flow: Flow, keyed: Keyed, down: dict[Op, Hashable]) -> dict[Op, Hashable]:
     consumers, root = flow.consumers, flow.module.entry.root
-    down = _unknown(keyed, partners)
     known = down.get
-    for op, key in reversed(keyed):
+    for op, key in keyed:
         uses = 0  # a sum, since their order means nothing
         for user, slot in consumers[op]:
             uses += hash((known(user, user), slot)) ** 2
         down[op] = hash((key, op is root, uses))
     return down
-
-
-def _unknown(keyed: Keyed, partners: Mapping[Op, Op]) -> dict[Op, Hashable]:
-    """In a cycle, an op is asked for before it has its hash."""
-    return {**partners, **dict.fromkeys(map(itemgetter(0), keyed), 0)}

@@ -1,9 +1,9 @@
 """What a diff says. It holds names and sentences only, so keeping one keeps no module alive."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 
 class Change(NamedTuple):
@@ -30,6 +30,12 @@ class Diff:
     uncertain: frozenset[str] = frozenset()  # new names whose partner, or original, is only the likeliest of several
     kept: str = ""  # the new names of all ops that have a partner, one a line: the most compact form
 
+    def __reduce__(self) -> tuple[Callable[..., "Diff"], tuple[object, ...]]:
+        """By column, since pickling a hundred thousand named tuples takes three times as long."""
+        lists = self.added, self.removed, self.changed, self.moved
+        rest = self.header, self.renamed, self.cloned, self.uncertain, self.kept
+        return _from_columns, ([[*zip(*changes, strict=True)] for changes in lists], *rest)
+
     @property
     def size(self) -> int:
         return len(self.added) + len(self.removed) + len(self.changed) + len(self.moved)
@@ -52,3 +58,9 @@ class Diff:
         """Such as `2 added, 1 changed`."""
         parts = {"added": self.added, "removed": self.removed, "changed": self.changed, "moved": self.moved}
         return ", ".join(f"{len(ops):,} {word}" for word, ops in parts.items() if ops) or "no op changed"
+
+
+def _from_columns(lists: Sequence[Sequence[Sequence[Any]]], *rest: Any) -> Diff:
+    make = partial(tuple.__new__, Change)
+    added, removed, changed, moved = ([*map(make, zip(*columns, strict=True))] for columns in lists)
+    return Diff(added, removed, changed, moved, *rest)

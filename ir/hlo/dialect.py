@@ -104,6 +104,9 @@ class HloDialect(Dialect[HloModule]):
             return self.module.regions
         return (region for region, _ in groupby(self.module.homes_naming(wanted)))
 
+    def twin(self, region: Region) -> Region:
+        return self.module.twin(region)  # type: ignore[arg-type]
+
     def reads_alike(self, region: Region, other: Region) -> bool:
         if region is other:
             return True
