@@ -1,7 +1,6 @@
 """Numbers as people read them."""
 
 import re
-from functools import lru_cache
 
 from .errors import PassLensError
 
@@ -16,7 +15,6 @@ def parse_bytes(text: str) -> int:
     return round(float(found[1]) * (1024.0 if found[3] else 1000.0) ** power)
 
 
-@lru_cache(maxsize=1024)  # a large module has few sizes, and a sentence for each of its values
 def format_bytes(count: float) -> str:
     """4194304 is `4 MiB`, and 6512680 is `6.21 MiB`."""
     for unit in ("B", "KiB", "MiB", "GiB"):

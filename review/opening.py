@@ -1,13 +1,19 @@
 """Opening a path for a command or a script, where it may also be a saved review."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..ir import Source
 from ..ir.inputs import open_attachments, open_path
 from ..passes import Context
-from .saved import Review, review_at
+from .recognising import is_review_at
+
+if TYPE_CHECKING:
+    from .saved import Review
 
 
 def open_context(
@@ -25,6 +31,10 @@ def open_context(
 
 
 def open_input(path: str | Path, beside: bool = True) -> Review | Source:
+    if not is_review_at(path):
+        return open_path(path, beside)
+    from .saved import review_at
+
     return review_at(path) or open_path(path, beside)
 
 

@@ -16,6 +16,7 @@ from ..ir import File, PassLensError, Source
 from ..ir.inputs import open_files
 from ..ir.storage import write_atomically
 from .migration import from_version_1
+from .recognising import MANIFEST, is_review_at
 from .resolver import Resolver
 from .view import Revision, View
 
@@ -23,9 +24,7 @@ FORMAT = "passlens-review"
 VERSION = 2
 SUFFIX = ".passlens"
 
-_MANIFEST = "review.json"
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.]")
-_MEMBER_NAME_OFFSET = 30  # where a zip's first header has that member's name
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,7 @@ class Review(Resolver):
             },
         }
         with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
-            archive.writestr(_MANIFEST, json.dumps(manifest, indent=1))
+            archive.writestr(MANIFEST, json.dumps(manifest, indent=1))
             for member, file in members.items():
                 archive.writestr(member, file.read())
 
@@ -144,23 +143,10 @@ class Review(Resolver):
         write_atomically(path, self.to_bytes())
 
 
-def is_review(head: bytes) -> bool:
-    """Whether a file that begins with these bytes is a review."""
-    return head.startswith(b"PK\x03\x04") and head[_MEMBER_NAME_OFFSET:].startswith(_MANIFEST.encode())
-
-
 def review_at(path: str | Path) -> Review | None:
     """The review in this file, or None if it is anything else."""
     file = Path(path)
-    try:
-        if not file.is_file():
-            return None
-        with file.open("rb") as opened:
-            if not is_review(opened.read(64)):
-                return None
-    except (OSError, ValueError):
-        return None  # the front door names the cause
-    return read_review(File(file.name, file.stat().st_size, file.read_bytes))
+    return read_review(File(file.name, file.stat().st_size, file.read_bytes)) if is_review_at(file) else None
 
 
 def read_review(file: File) -> Review:
@@ -168,7 +154,7 @@ def read_review(file: File) -> Review:
 
     members = {member.path: member for member in unpack([file])}
     try:
-        manifest = json.loads(members[_MANIFEST].read())
+        manifest = json.loads(members[MANIFEST].read())
         if manifest["format"] != FORMAT:
             raise PassLensError(f"{file.name} is not a PassLens review. Open it as an ordinary input.")
         if manifest["version"] > VERSION:

@@ -12,7 +12,8 @@ from ..ir.samples import Sample, all_samples, find_sample
 from ..passes import configure, find_pass
 from ..passes._profile import traced_programs
 from ..review.lessons import find_lesson
-from ..review.saved import Review, is_review, read_review, review_at
+from ..review.recognising import is_review
+from ..review.saved import Review, read_review, review_at
 from ..review.view import Query, View
 from ..viz.protocol.page import MessageKind, Problem, Restore, Wanted
 from ..viz.stage.notes import note_json

@@ -9,7 +9,8 @@ import streamlit as st
 from ..ir import File, PassLensError
 from ..ir.samples import all_samples
 from ..passes import pass_for
-from ..review.saved import is_review, read_review
+from ..review.recognising import is_review
+from ..review.saved import read_review
 from ..review.view import View
 from .choosers import Labels, place_choosers
 from .launch import LAUNCH

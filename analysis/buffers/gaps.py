@@ -30,8 +30,9 @@ class Gaps:
             self._bands.append((start, start + len(lengths), max(lengths)))
         self._lasts = np.full(len(rows), -1, np.int32)  # -1 until it is placed, so that it overlaps nothing
         # Narrow numbers sort twice as fast.
-        signed, self._unsigned = (np.int32, np.uint32) if highest < 2**31 else (np.int64, np.uint64)
-        self._bottoms, self._tops, self._floor = (np.zeros(count, signed) for count in (len(rows), len(rows), 1))
+        bits = 32 if highest < 2**31 else 64
+        self._unsigned = np.dtype(f"uint{bits}")
+        self._bottoms, self._tops, self._floor = (np.zeros(count, f"int{bits}") for count in (len(rows), len(rows), 1))
 
     def take(self, k: int, bottom: int, top: int) -> None:
         for row, last in self._rows_of[k]:

@@ -9,8 +9,6 @@ from ..model import Module
 from ..source import File, Program
 from ..stored_files import StoredFile, head_of
 from .failures import Complaint, complaints_in_file
-from .mlir_log import log_programs
-from .records import is_fusion_log, module_before_fusion
 from .stage import Stage, credit_of, files_of, is_exact, pipeline_of, title_of
 from .triton import folder_programs, trace_programs
 from .xla import is_xla_file, xla_programs
@@ -32,19 +30,26 @@ def find_programs(
     found = [*xla_programs(files, read_module), *folder_programs(files, read_module)]
     taken = files_of(program for _, program in found)
     for file in files:
-        if file not in taken and not file.name.endswith(_NEVER_LOGS) and not (taken and is_xla_file(file)):
-            if _is_printed_hlo(file):
-                continue
-            data = file.read()
-            if not is_fusion_log(data):
-                found += trace_programs(file, data, read_module) or log_programs(file, data, read_module)
-            elif len(files) == 1 and (carried := module_before_fusion(file)):
-                stage = Stage(0, file.name, None, partial(read_module, carried), file, "input")
-                found.append((carried.size, Program(file.name, [stage], [file])))
+        is_free = file not in taken and not file.name.endswith(_NEVER_LOGS) and not (taken and is_xla_file(file))
+        if is_free and not _is_printed_hlo(file):
+            found += _logged_programs(file, read_module, is_alone=len(files) == 1)
     programs = _with_messages([program for _, program in found], files)
     by_size = sorted(zip(found, programs, strict=True), key=lambda pair: -pair[0][0])
     named = _named_uniquely([program for _, program in by_size])
     return _with_assembler_failures(join(named), files)
+
+
+def _logged_programs(file: File, read_module: Callable[[File], Module], is_alone: bool) -> list[tuple[int, Program]]:
+    from .mlir_log import log_programs
+    from .records import is_fusion_log, module_before_fusion
+
+    data = file.read()
+    if not is_fusion_log(data):
+        return trace_programs(file, data, read_module) or log_programs(file, data, read_module)
+    if is_alone and (carried := module_before_fusion(file)):
+        stage = Stage(0, file.name, None, partial(read_module, carried), file, "input")
+        return [(carried.size, Program(file.name, [stage], [file]))]
+    return []
 
 
 def _is_printed_hlo(file: File) -> bool:

@@ -112,7 +112,7 @@ class HloModule(Module):
     @cached_property
     def op_counts(self) -> Mapping[str, int]:
         counts: Counter[str] = Counter()
-        for twin, times in Counter(map(self.twin, self.regions)).items():
+        for twin, times in Counter(self._twins.of_all()).items():
             counts.update({kind: each * times for kind, each in Counter([op.kind for op in twin.ops]).items()})
         return dict(counts.most_common())
 

@@ -8,11 +8,13 @@ from collections.abc import Hashable, Mapping
 from itertools import count
 
 from ..model import Region
+from ..second_core import on_two_cores
 from .computation import Computation
 
 _METADATA = re.compile(r", metadata=\{[^}]*+\}")
 _REFERENCE = re.compile(r"%([A-Za-z0-9_.\-]++)")
 _MOST_OPS = 2000  # a larger computation is hardly ever repeated
+_BATCH = 500
 _DEEPEST = 8  # calls within calls
 
 
@@ -34,6 +36,22 @@ class Twins:
                 twin = first if first is computation or self._can_stand_in(first) else computation
             self._chosen[computation] = twin
         return twin
+
+    def of_all(self) -> list[Computation]:
+        """Each computation's, parsed. A second core can say which are alike, which leaves few to look at here."""
+        regions = [*self._offsets]
+        places = {region: place for place, region in enumerate(regions)}
+        # From the end, so that the entry is parsed in this process and while the other works.
+        batches = [regions[max(end - _BATCH, 0) : end] for end in range(len(regions), 0, -_BATCH)]
+
+        def alike(batch: list[Computation]) -> list[int]:
+            return [places[twin] if (twin := self.of(region)).ops else places[region] for region in batch]
+
+        if len(self._chosen) < len(regions):
+            for batch, found in zip(batches, on_two_cores(alike, batches, is_long=len(batches) > 4), strict=True):
+                for region, place in zip(batch, found, strict=True):
+                    self._chosen.setdefault(region, self.of(regions[place]))
+        return [self._chosen[region] for region in regions]
 
     def _pattern(self, computation: Computation, depth: int) -> Hashable:
         pieces = _pieces(computation)

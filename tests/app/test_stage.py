@@ -47,6 +47,13 @@ def test_search_finds_an_op_by_what_is_shown_of_it(text, query, names):
     assert found(staged(text), query) == names
 
 
+def test_search_finds_names_inside_computations_the_entrys_first():
+    bodies = [f"f{k} {{\n  {name} = f32[] parameter(0)\n}}\n" for k, name in enumerate(("Gate.1", "up.2", "a.gate.3"))]
+    stage = staged("HloModule m\n" + "".join(bodies) + "ENTRY e {\n  ROOT gate.4 = f32[] constant(0)\n}\n")
+    assert found(stage, "GATE.") == ["gate.4", "Gate.1", "a.gate.3"]
+    assert found(stage, "PARAM") == ["Gate.1", "up.2", "a.gate.3"]
+
+
 def test_a_step_speaks_of_an_argument_by_the_users_name_and_is_found_by_its_words():
     stage = staged(NAMED, Step("r", "info", ("params__embed__.1", "x.1"), "params__embed__.1 outlives x.1 and max.1."))
     assert stage.step_page(0)[0]["message"] == "params['embed'] outlives x and max.1."

@@ -85,7 +85,7 @@ def test_an_elementwise_result_takes_over_its_operand():
     assert fate(plan_of(f"a = A reverse(x)\n b = A negate(a)\n {TOTAL.format('b')}"), "b") == ("take-over", "a")
 
 
-@bites("take-over", sharing.Sharing._flows_through, "if not (keeps_places", "if False and not (keeps_places")
+@bites("take-over", sharing._passes_through, "if not (keeps_places", "if False and not (keeps_places")
 def test_a_fusion_that_moves_elements_takes_over_nothing():
     plan = plan_of(
         f"a = A negate(x)\n b = A fusion(a), kind=kLoop, calls=f\n {TOTAL.format('b')}",
@@ -108,8 +108,8 @@ def test_a_temporary_borrows_an_output_that_is_not_written_yet():
     assert fate(plan_of("a = A reverse(x)\n b = f32[4] slice(a)\n ROOT y = A broadcast(b)"), "a") == ("borrow", "y")
 
 
-@bites("best-fit", heap._place, "gaps.smallest(k, size) if size else (0, None)", "heap_size, None")
-@bites("best-fit", heap._place, "aligned(offset + size, alignment)", "offset + size")
+@bites("best-fit", heap._place, "gaps.smallest(k, units[k]) if units[k] else (0, None)", "heap_size, None")
+@bites("best-fit", heap._place, "Placement(k, bottom * alignment,", "Placement(k, bottom,")
 def test_a_temporary_goes_to_an_aligned_gap():
     plan = plan_of(f"a = f32[250] slice(x)\n b = f32[75] slice(a)\n c = f32[150] pad(b)\n {TOTAL.format('c')}")
     assert [plan.by_position[name, ()].offset for name in "abc"] == [0, KIB, 0]

@@ -8,8 +8,10 @@ import sys
 import pytest
 
 from passlens.analysis.diff import diff_modules
+from passlens.benchmarks import shapes
 from passlens.ir.hlo import HloModule
 from passlens.ir.inputs import open_path
+from passlens.passes import Context, run_pass
 from support import ROOT
 
 inputs = runpy.run_path(str(ROOT / "benchmarks" / "inputs.py"))
@@ -54,3 +56,19 @@ def test_the_edited_module_differs_by_one_op(tmp_path):
 def test_a_command_that_fails_is_not_a_figure():
     with pytest.raises(processes["Failed"], match="broken"):
         processes["measure_in_turn"]({"a": [sys.executable, "-c", "raise SystemExit('broken')"]}, 1, os.environ)
+
+
+def test_the_renamed_module_differs_in_nothing_else(tmp_path):
+    inputs["write_module"](tmp_path / "one.hlo", 1)
+    inputs["write_renamed"](tmp_path / "one.hlo", tmp_path / "renamed.hlo")
+    old, new = (HloModule((tmp_path / name).read_text()) for name in ("one.hlo", "renamed.hlo"))
+    diff = diff_modules(old, new)
+    assert diff.is_empty and len(diff.renamed) == old.op_count
+
+
+def test_each_hard_case_is_sound_and_gives_its_pass_work(tmp_path):
+    for _, name, path, *_ in shapes.hard_cases(tmp_path, scale=0.01).values():
+        context = Context.of(open_path(path))
+        options = {"buffers": {"xla_seconds": 0}, "task-partition": {"propagate": True, "confirm": False}}
+        assert context.module.diagnostics == ()
+        assert len(run_pass(name, context, options.get(name)).steps) > context.module.op_count / 2

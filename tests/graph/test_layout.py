@@ -16,6 +16,7 @@ def test_a_layout_that_runs_out_of_time_falls_back_to_rows(layered, monkeypatch)
     usual = draw(module)
     with monkeypatch.context() as patch:
         patch.setattr(layout, "TIME_LIMIT", 0)
+        layout._placed.cache_clear()
         plain = draw(module)
     assert "plain rows" in plain.caption and "time limit" in plain.caption
     assert plain.edges == usual.edges

@@ -109,11 +109,11 @@ def test_it_grows_pass_by_pass_and_the_findings_come_last():
 
 def test_findings_and_figures_share_their_work(model, monkeypatch):
     calls = []
-    for owner, name in ((_timing, "estimate_all"), (_memory, "simulate"), (_profile, "ProfileSearch")):
+    for owner, name in ((_timing, "estimate_all"), (_memory, "Assigner"), (_profile, "ProfileSearch")):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *a, _real=real, _name=name, **k: calls.append(_name) or _real(*a, **k))
     api.summary(model)
-    assert sorted(calls) == ["ProfileSearch", "estimate_all", "simulate"]
+    assert sorted(calls) == ["Assigner", "ProfileSearch", "estimate_all"]
 
 
 def test_shared_work_is_not_handed_to_another_module_or_profile(model):

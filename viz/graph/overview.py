@@ -179,7 +179,7 @@ class _GroupDrawer:
         self.middles[key] = self._middle(first)
 
     def _middle(self, names: Sequence[str]) -> int:
-        return sorted(map(attrgetter("start"), map(self.region.by_name.__getitem__, names)))[len(names) // 2]
+        return sorted([op.start for op in map(self.region.by_name.__getitem__, names)])[len(names) // 2]
 
     def _simplify_arrows(self) -> None:
         """Groups may feed each other, so some arrows go back. Those that a longer way implies are minor."""

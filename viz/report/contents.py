@@ -33,7 +33,7 @@ class Bounds(NamedTuple):
     pages: int  # of text, and of diff
 
 
-class Part(NamedTuple):
+class _Part(NamedTuple):
     answers: list[Packed]
     markup: int  # characters of a snapshot's drawings
 
@@ -70,16 +70,16 @@ class Contents:
             if snapshot_steps and stage.module(snapshot_step).find(name)
         ]
 
-    def part(self, snapshot_step: int | None) -> Part:
+    def part(self, snapshot_step: int | None) -> _Part:
         """The answers about one snapshot, or about the run and its module."""
         if snapshot_step is None:
-            return Part([*map(packed, chain(self._about_the_run(), self._answers_about(None, _MODULE)))], 0)
+            return _Part([*map(packed, chain(self._about_the_run(), self._answers_about(None, _MODULE)))], 0)
         bounds = _SNAPSHOT_POINTED_AT if snapshot_step in self._spots else _OTHER_SNAPSHOT
         answers = list(self._answers_about(snapshot_step, bounds))
         markup = sum(len(each.answer["svg"]) for each in answers if each.route == routes.GRAPH)
-        return Part([*map(packed, answers)], markup)
+        return _Part([*map(packed, answers)], markup)
 
-    def add(self, snapshot_step: int | None, part: Part) -> None:
+    def add(self, snapshot_step: int | None, part: _Part) -> None:
         if part.markup and not self._is_drawn(snapshot_step):  # made ahead, before the room ran out
             part = self.part(snapshot_step)
         self._snapshot_markup += part.markup
