@@ -6,7 +6,7 @@ from sys import intern
 
 from ..model import Op, Region
 from .instructions import LITERAL_KINDS, Instruction, read_instruction
-from .scan import INLINE_COMPUTATION, HloProblem, Unreadable
+from .scan import INLINE_COMPUTATION, STRING, HloProblem, Unreadable
 
 # Spelt-out classes match about twice as fast as \w and \s.
 _NAME = r"[A-Za-z0-9_][A-Za-z0-9_.\-]*+"
@@ -21,6 +21,7 @@ _LINE = re.compile(
 _INDEX_COMMENT = re.compile(r"/\*index=[0-9]++\*/")
 _NESTED_INSTRUCTION = re.compile(r"[a-z]\((?:[^()\n]*?, )?(?:[a-z]\w*+\[[^ \n]*+ )?[a-z][\w\-]*+\(")
 _SHAPE_OF_A_CALLEE = re.compile(r" = (?:call|conditional|map)\(")
+_STRING = re.compile(STRING)
 _ELLIPSIS = re.compile(r"\.\.\.(?!\}|\")")
 _AS_PARENTHESES = bytes.maketrans(b"[{]}", b"(())")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'()[]{}"\n'))
@@ -35,7 +36,7 @@ def printed_labels(text: str, opening: int) -> list[str] | None:
     newlines = _balanced_lines(text.encode(errors="replace").translate(_AS_PARENTHESES, _NOT_STRUCTURE))
     if not labels or (len(labels) != newlines and len(labels) != newlines - text.count("\n\n")):
         return None
-    if _ELLIPSIS.search(text) or "…" in text:
+    if _has_ellipsis(text) and _has_ellipsis(_without_strings(text)):
         return None
     if _needs_more_than_its_lines(text, opening, len(labels)):
         return None
@@ -44,12 +45,22 @@ def printed_labels(text: str, opening: int) -> list[str] | None:
     return labels if root and root[4] else None
 
 
+def _has_ellipsis(text: str) -> bool:
+    return "…" in text or _ELLIPSIS.search(text) is not None
+
+
+def _without_strings(text: str) -> str:
+    """An origin can look like anything: `jvp(jit(f))` like a nested instruction, and `...ij,jk` like a cut."""
+    return _STRING.sub('""', text)
+
+
 def _needs_more_than_its_lines(text: str, opening: int, lines: int) -> bool:
     """People write instructions inside operands and attributes, and leave out shapes. They seldom write metadata."""
     if ", metadata={" in text and text.count(" = ") == lines:
         return False
     patterns = (_NESTED_INSTRUCTION, INLINE_COMPUTATION, _SHAPE_OF_A_CALLEE)
-    return any(pattern.search(text, opening + 1) for pattern in patterns)
+    body = _without_strings(text[opening + 1 :])
+    return any(pattern.search(body) for pattern in patterns)
 
 
 def _balanced_lines(structure: bytes) -> int:

@@ -92,3 +92,9 @@ def test_a_second_core_finds_the_same_twins(monkeypatch):
     with allowing_forks():
         assert module.op_counts == Counter(op.kind for op in module.walk())
     assert len({module.twin(region) for region in module.regions}) == 2 + 3 + 1
+
+
+@pytest.mark.parametrize("origin", ["jvp(jit(f))/a = b", "...qd,...kd->...qk/dot_general"])
+def test_an_odd_origin_leaves_a_computation_to_the_fast_reader(origin):
+    odd = WHOLE.replace("layerN/sub", origin)
+    assert are_twins(module_of(odd, odd))
