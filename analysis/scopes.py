@@ -51,7 +51,7 @@ def family_of(name: str) -> str:
     return _NUMBER.sub("*", name)
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 16)
 def _named_scopes(origin: str) -> Scope:
     segments = _segments(origin)[:-1]  # the last segment is the primitive
     return tuple(islice(chain.from_iterable(map(_scopes_in, segments)), _DEEPEST))
