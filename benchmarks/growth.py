@@ -1,4 +1,4 @@
-"""How each command's time and memory grow at ten times the size. Each runs once, since the large runs take minutes."""
+"""How each command's time and memory grow at ten times the size. The large run is made once, since all take minutes."""
 
 import argparse
 import os
@@ -57,7 +57,8 @@ def _commands(snapshots: list[Path], folder: Path, times: int) -> Mapping[str, p
 
 
 def _print_growth(title: str, small: processes.Command, large: processes.Command) -> None:
-    base = processes.measure_in_turn({title: (*_PASSLENS, *small)}, 1, os.environ)[title]
+    # Watching the memory takes time from a command that uses both cores, so both sizes are watched.
+    _, base, _ = sorted(processes.measure_once((*_PASSLENS, *small), os.environ) for _ in range(3))
     grown = processes.measure_once((*_PASSLENS, *large), os.environ)
     time, memory = grown.seconds / base.seconds, grown.peak_bytes / base.peak_bytes
     verdict = f"  MISSES {_MOST_GROWTH}x" * (max(time, memory) > _MOST_GROWTH)

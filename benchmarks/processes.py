@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 Command = Sequence[str | Path]
 
-_POLL_SECONDS = 0.005
+_POLL_SECONDS = 0.01
 _HIGH_WATER = re.compile(r"VmHWM:\s+(\d+) kB")
 
 

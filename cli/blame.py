@@ -6,6 +6,7 @@ from ..analysis.blame import Blame, blame
 from ..ir import Column, PassLensError, Program, Snapshot, Table
 from ..passes import Context
 from . import arguments
+from .collecting import collect_between_snapshots_like
 from .output import print_json, print_table, say, showing_progress
 
 _MOST_FRAMES = 5
@@ -22,6 +23,7 @@ def command(
     """Tell which pass made an op, and what became of it."""
     with showing_progress(arguments.open_context(path, module, at, attach)) as context:
         assert context.program and context.snapshot
+        collect_between_snapshots_like(context.module)
         snapshot = context.snapshot if at else _last_with(context.program, op.removeprefix("%"))
         found = blame(context.program, snapshot.index, op, context.report)
     source = [{**frame._asdict(), "text": context.user_code.excerpt(frame)} for frame in found.frames[:_MOST_FRAMES]]

@@ -1,6 +1,5 @@
 """The `passlens` command. Each subcommand is the function `command` of the file with its name."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ import typer
 from ..ir import PassLensError
 from ..ir.second_core import allowing_forks
 from ..ir.storage import describe_os_error
+from .collecting import collecting_for
 from .output import printable, writing_output
 
 COMMANDS = [
@@ -37,8 +37,6 @@ COMMANDS = [
     "capture",
     "samples",
 ]
-_LEAVE_NO_GARBAGE = ("info", "diff", "graph")  # all that they read is in use until they end
-_ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -57,10 +55,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for name in COMMANDS if wants_help else words[:1]:
         module = import_module(f".{name}", __package__)
         app.command(name, context_settings=getattr(module, "CONTEXT_SETTINGS", None))(module.command)
-    # A large module is hundreds of thousands of live objects, which the default threshold rescans again and again.
-    gc.set_threshold(0 if words[0] in _LEAVE_NO_GARBAGE else _ALLOCATIONS_PER_COLLECTION, 20, 20)
     try:
-        _run(app, words)
+        with collecting_for(words[0]):
+            _run(app, words)
     except PassLensError as error:
         _fail(str(error))
     except MemoryError:
@@ -69,9 +66,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _discard(sys.stdout)
     except OSError as error:
         _fail(describe_os_error(error))
-    finally:
-        gc.freeze()  # the process is about to end, and collecting a large module first would only take time
-        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
 
 
 def _run(app: typer.Typer, words: list[str]) -> None:

@@ -5,6 +5,7 @@ import typer
 from ..ir import Table
 from ..passes import run_pass
 from . import arguments
+from .collecting import collect_between_snapshots_like
 from .output import print_json, print_table, say, showing_progress
 
 
@@ -21,6 +22,7 @@ def command(
     """List a dump's snapshots, and what each pass changed."""
     # The first snapshot, since a compiler that crashed leaves the last one unreadable.
     with showing_progress(arguments.open_context(path, module, at or "0")) as context:
+        collect_between_snapshots_like(context.module)
         trace = run_pass("timeline", context, {"fold": not everything, "kind": kind})
     assert context.source and context.program
     others = [program.name for program in context.source.programs if program is not context.program]
