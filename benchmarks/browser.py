@@ -17,7 +17,7 @@ _PASSES = ("alias", "latency", "buffers")
 _TARGETS_MS = {
     "open to overview": 2000,
     "open to first graph": 2000,
-    "step": 50,
+    "step": 16,
     "hover": 50,
     "click to inspector": 200,
     "search to results": 200,
