@@ -6,7 +6,7 @@ then, as that would add a quarter to the time of drawing a large module.
 """
 
 from collections import deque
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -76,6 +76,16 @@ def walk_tree(roots: Iterable[Item], children: Callable[[Item], Iterable[Item]])
             break
         else:
             stack.pop()
+
+
+def walk_indexed(root: Item, elements: Callable[[Item], Sequence[Item]]) -> Iterator[tuple[tuple[int, ...], Item]]:
+    """As `walk_tree` from one root, with the positions that lead to each item."""
+
+    def children(placed: tuple[tuple[int, ...], Item]) -> list[tuple[tuple[int, ...], Item]]:
+        index, item = placed
+        return [((*index, k), element) for k, element in enumerate(elements(item))]
+
+    return walk_tree([((), root)], children) if elements(root) else iter([((), root)])
 
 
 def longest_paths(nodes: Iterable[Node], edges: Collection[tuple[Node, Node]]) -> dict[Node, int]:

@@ -10,7 +10,7 @@ from ...ir.buffer_assignment import format_position
 from ...ir.errors import InvalidModule
 from ...ir.hlo import Computation, HloModule, Shape, shape_of
 from ...ir.hlo.attributes import integer
-from ...ir.traversal import walk_tree
+from ...ir.traversal import walk_indexed
 from .shards import shard_values
 from .sharing import Sharing
 from .sizes import stored_bytes
@@ -54,14 +54,7 @@ class Value:
         return value
 
     def walk(self) -> Iterator[tuple[Index, Value]]:
-        whole: tuple[Index, Value] = (), self
-        for index, value in walk_tree([whole], _elements_of) if self.elements else [whole]:
-            yield index, value.resolved()
-
-
-def _elements_of(placed: tuple[Index, Value]) -> list[tuple[Index, Value]]:
-    index, value = placed
-    return [((*index, k), element) for k, element in enumerate(value.elements)]
+        return ((index, value.resolved()) for index, value in walk_indexed(self, lambda value: value.elements))
 
 
 class Bond(NamedTuple):

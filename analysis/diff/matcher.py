@@ -41,15 +41,29 @@ class Pairs:
             self.uncertain.add(new)
 
 
+class Unpaired:
+    """Those of some old and new ops that still lack a partner, in their order."""
+
+    def __init__(self, pairs: Pairs, olds: list[Op], news: list[Op]) -> None:
+        self._forward, self._backward = pairs.forward, pairs.backward
+        self._ops, self._pairs_seen = (olds, news), len(pairs.forward)
+
+    def __call__(self) -> tuple[list[Op], list[Op]]:
+        if self._pairs_seen != len(self._forward):
+            self._pairs_seen = len(self._forward)
+            self._ops = _without(self._ops[0], self._forward), _without(self._ops[1], self._backward)
+        return self._ops
+
+
 class Matcher:
     def __init__(self, old: Flow, new: Flow, pairs: Pairs, uses_first: bool) -> None:
         self.old, self.new, self.pairs, self.uses_first = old, new, pairs, uses_first
         self._has_names = old.dialect.has_stable_names
         self._narrowed: dict[Parts, tuple[list[Op], list[Op]]] = {}
-        self._left = old.in_order(filterfalse(pairs.forward.__contains__, old.inputs))
-        self._right = new.in_order(filterfalse(pairs.backward.__contains__, new.inputs))
-        self._pairs_seen = len(pairs.forward)
-        self._most_pairs = len(pairs.forward) + min(len(self._left), len(self._right))
+        left = old.in_order(filterfalse(pairs.forward.__contains__, old.inputs))
+        right = new.in_order(filterfalse(pairs.backward.__contains__, new.inputs))
+        self._unpaired = Unpaired(pairs, left, right)
+        self._most_pairs = len(pairs.forward) + min(len(left), len(right))
 
     def run(self) -> None:
         """The phases, from the surest evidence to the weakest."""
@@ -135,14 +149,6 @@ class Matcher:
     def _remains(self) -> bool:
         return len(self.pairs.forward) < self._most_pairs
 
-    def _unpaired(self) -> tuple[list[Op], list[Op]]:
-        """Of each side, inputs first."""
-        forward, backward = self.pairs.forward, self.pairs.backward
-        if self._pairs_seen != len(forward):
-            self._pairs_seen = len(forward)
-            self._left, self._right = without(self._left, forward), without(self._right, backward)
-        return self._left, self._right
-
     def _hinted(self, keys: Keys) -> Keys:
         def with_hint(flow: Flow, key: Key) -> Key:
             return lambda op: (key(op), flow.hint[op]) if flow.hint[op] else None
@@ -151,9 +157,8 @@ class Matcher:
 
     def _hashes(self, own: Keys, common: Container[Hashable] | None = None) -> BothHashes:
         left, right = self._unpaired()
-        return Hashes(self.old, left, own.old, {}, common), Hashes(
-            self.new, right, own.new, self.pairs.backward, common
-        )
+        old = Hashes(self.old, left, own.old, {}, common)
+        return old, Hashes(self.new, right, own.new, self.pairs.backward, common)
 
     def _classes(self, keys: Keys) -> Iterator[tuple[list[Op], list[Op]]]:
         """The unpaired ops of both sides that share a key, consumers before their inputs."""
@@ -169,7 +174,7 @@ class Matcher:
             return self._unpaired()
         if parts in self._narrowed:
             left, right = self._narrowed[parts]
-            left, right = without(left, self.pairs.forward), without(right, self.pairs.backward)
+            left, right = _without(left, self.pairs.forward), _without(right, self.pairs.backward)
         else:
             left, right = self._candidates(parts[:-1])
         found = self._narrowed[parts] = _agreeing(left, right, *parts[-1])
@@ -299,7 +304,7 @@ def _keys(hashes: BothHashes, key: Callable[[Hashes, Op], Hashable]) -> Keys:
     return Keys(partial(key, old), partial(key, new), (*zip(old.parts_of(key), new.parts_of(key), strict=True),))
 
 
-def without(ops: list[Op], paired: Mapping[Op, Op]) -> list[Op]:
+def _without(ops: list[Op], paired: Mapping[Op, Op]) -> list[Op]:
     return [*filterfalse(paired.__contains__, ops)]
 
 

@@ -7,7 +7,7 @@ from itertools import chain
 
 from ...ir import ARGUMENT, Op, Region
 from .flow import Flow, Value, family
-from .matcher import Matcher, Pairs, without
+from .matcher import Matcher, Pairs, Unpaired
 
 _SMALL_EDIT = 100  # added ops
 _MOST_ORIGINALS = 64
@@ -17,8 +17,8 @@ class Pairing(Pairs):
     def __init__(self, old: Flow, new: Flow, by_name: bool, uses_first: bool = False) -> None:
         super().__init__()
         self.old, self.new = old, new
-        self.namesakes = self.clashes = self._looked_at = 0
-        self._unpaired = [*old.by_name.values()], [*new.by_name.values()]
+        self.namesakes = self.clashes = 0
+        self.unpaired = Unpaired(self, [*old.by_name.values()], [*new.by_name.values()])
         if by_name:
             self._pair_namesakes()
         if self._remains() and self._has_a_kind_left():
@@ -29,13 +29,6 @@ class Pairing(Pairs):
 
     def _remains(self) -> bool:
         return len(self.forward) < min(len(self.old.by_name), len(self.new.by_name))
-
-    def unpaired(self) -> tuple[list[Op], list[Op]]:
-        """Of the old and the new module, in text order."""
-        if self._looked_at != len(self.forward):
-            self._looked_at = len(self.forward)
-            self._unpaired = without(self._unpaired[0], self.forward), without(self._unpaired[1], self.backward)
-        return self._unpaired
 
     def _has_a_kind_left(self) -> bool:
         """On both sides, since partners are of one kind."""

@@ -70,8 +70,10 @@ def _balanced_lines(structure: bytes) -> int:
 
 def _count_balanced(structure: bytes) -> int:
     """Each round takes out the innermost pairs, so this also bounds the depth."""
+    if structure.count(b'"') % 2:
+        return -1
     rest = structure.translate(None, b'"\n')
-    for _ in range(0 if structure.count(b'"') % 2 else _DEEPEST):
+    for _ in range(_DEEPEST):
         rest = rest.replace(b"()", b"")
         if not rest:
             return structure.count(b"\n") - 1

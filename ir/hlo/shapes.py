@@ -11,7 +11,7 @@ from math import prod
 from ..errors import InvalidModule, PassLensError
 from ..limits import MAX_BRACKET_DEPTH
 from ..model import Index, Op, Use
-from ..traversal import walk_tree
+from ..traversal import walk_indexed
 from .attributes import integers
 from .scan import too_deep, without_comments
 
@@ -75,7 +75,7 @@ class Shape:
 
     def walk(self) -> Iterator[tuple[Index, Shape]]:
         """Itself and all that it holds, depth first and left to right."""
-        return walk_tree([((), self)], _elements_of)
+        return walk_indexed(self, lambda shape: shape.elements)
 
     def leaves(self) -> Iterator[tuple[Index, Shape]]:
         return ((index, shape) for index, shape in self.walk() if not shape.is_tuple)
@@ -103,11 +103,6 @@ class Shape:
 
     def _layout_property(self, letter: str) -> int:
         return next((int(value) for key, value in _PROPERTY.findall(self.layout_details) if key == letter), 0)
-
-
-def _elements_of(placed: tuple[Index, Shape]) -> list[tuple[Index, Shape]]:
-    index, shape = placed
-    return [((*index, k), element) for k, element in enumerate(shape.elements)]
 
 
 @lru_cache(maxsize=4096)
